@@ -1,0 +1,193 @@
+"""Input coercion and its messages. Whatever comes in, kernels see one of a few array types."""
+
+import operator
+import sys
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Indices: TypeAlias = NDArray[np.int64]
+Shape: TypeAlias = tuple[int, int]
+ShapeLike: TypeAlias = int | Sequence[int]
+
+FLOAT32, FLOAT64, INT64 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int64)
+
+
+def is_tensor(value: object) -> bool:
+    # Whoever holds a tensor has imported torch, so we never need to.
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def like(result: Array, given: Any) -> Any:
+    """Answer a torch tensor with a tensor on its device, and anything else with the array."""
+    if type(given) is np.ndarray or not is_tensor(given):
+        return result
+    tensor = sys.modules["torch"].from_numpy(result)
+    return tensor if given.is_cpu else tensor.to(given.device)
+
+
+def as_numbers(value: Any, name: str) -> Array:
+    """An array of real numbers in native byte order, without a copy where possible."""
+    if type(value) is not np.ndarray:
+        if is_tensor(value):
+            if value.dtype is sys.modules["torch"].bfloat16:
+                value = value.float()
+            value = value.numpy(force=True)
+        elif isinstance(value, np.ma.MaskedArray) and value.mask.any():
+            raise ValueError(f"{name} has masked entries: remove or fill them first")
+        try:
+            value = np.asarray(value)
+        except ValueError:
+            raise ValueError(f"{name} has rows of different lengths") from None
+    array: Array = value
+    dtype = array.dtype
+    if dtype.kind in "fiub" and dtype.isbuiltin == 1:
+        return array
+    if dtype.name == "bfloat16":
+        return array.astype(FLOAT32)
+    if dtype.kind in "fiub":
+        return array.astype(dtype.name)
+    if dtype.kind == "O" and all(isinstance(item, int | float | np.number) for item in array.flat):
+        return np.array(array.tolist(), FLOAT64)
+    found = "text" if dtype.kind in "US" else f"values of type {dtype}"
+    raise ValueError(f"{name} must hold real numbers, not {found}")
+
+
+def for_kernel(array: Array, dtype: np.dtype[Any] | None = None) -> Array:
+    """The array as C-ordered, aligned and writeable; Numba compiles anew for any other kind."""
+    if dtype is not None and array.dtype is not dtype:
+        return array.astype(dtype, order="C")
+    flags = array.flags
+    if flags.carray:
+        return array
+    if not (flags.c_contiguous and flags.aligned):
+        return array.copy()
+    # No kernel writes to its input, so read-only memory needs a new label and no copy.
+    interface = array.__array_interface__
+    interface["data"] = (interface["data"][0], False)
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
+
+
+def as_floats(value: Any, name: str) -> Floats:
+    """float32 and float64 stay, narrower floats become float32, and the rest float64."""
+    if type(value) is np.ndarray and (value.dtype is FLOAT32 or value.dtype is FLOAT64):
+        return value if value.flags.carray else for_kernel(value)
+    array = as_numbers(value, name)
+    return for_kernel(array, FLOAT32 if array.dtype.char in "ef" else FLOAT64)
+
+
+def as_rows(value: Any, name: str, width: int) -> Floats:
+    """An (N, width) array of floats."""
+    rows = as_floats(value, name)
+    if rows.ndim == 2 and rows.shape[1] == width:
+        return rows
+    if rows.shape == (0,):
+        return rows.reshape(0, width)
+    hint = ""
+    if rows.shape == (width,):
+        hint = f": wrap a single row in a list, as [{name}]"
+    elif rows.ndim == 2 and rows.shape[0] == width:
+        hint = f": it looks transposed, so pass {name}.T"
+    elif rows.ndim == 2 and rows.shape[1] > width:
+        hint = f": if the other columns are scores or classes, pass {name}[:, :{width}]"
+    elif rows.ndim == 3:
+        hint = f": it looks like a batch, so pass one image's rows, such as {name}[0]"
+    raise ValueError(f"{name} must have shape (N, {width}), not {rows.shape}{hint}")
+
+
+def as_scores(value: Any, count: int, name: str = "scores") -> Floats:
+    """One float for each of `count` boxes. The values are not checked here."""
+    return _as_column(as_floats(value, name), count, name)
+
+
+def as_ids(value: Any, count: int, name: str = "class_ids") -> Indices:
+    """One whole number for each of `count` boxes."""
+    given = _as_column(as_numbers(value, name), count, name)
+    if given.dtype.kind == "f":
+        wide = given.astype(FLOAT64)
+        whole = (np.floor(wide) == wide) & (np.abs(wide) < 2.0**63)
+        if not whole.all():
+            row = whole.argmin()
+            raise ValueError(
+                f"{name}[{row}] is {given[row]}, not a whole number: "
+                "is this a column of scores or coordinates?"
+            )
+    return for_kernel(given, INT64)
+
+
+def _as_column(array: Array, count: int, name: str) -> Array:
+    if array.shape == (count,):
+        return array
+    if array.shape == (count, 1):
+        return array.reshape(count)
+    hint = ""
+    if array.ndim == 2 and len(array) == count:
+        hint = ": from a score for each class, take max(axis=1) and argmax(axis=1)"
+    raise ValueError(
+        f"{name} must have shape ({count},), one for each box, not {array.shape}{hint}"
+    )
+
+
+def require_finite(values: Floats, name: str) -> None:
+    finite = np.isfinite(values)
+    if not finite.all():
+        row = np.argwhere(~finite)[0][0]
+        raise ValueError(
+            f"{name}[{row}] is {values[row].tolist()}, but NaN and infinity are not allowed: "
+            "look for an overflow or a division by zero where it was computed"
+        )
+
+
+def as_shape(value: ShapeLike, name: str) -> Shape:
+    """(height, width), from one side, a pair, or an image's (height, width, channels)."""
+    try:
+        sides = [value, value] if isinstance(value, int | np.integer) else list(value)
+        sizes = [operator.index(side) for side in sides]
+    except TypeError:
+        raise ValueError(f"{name} must be (height, width) in whole pixels, not {value!r}") from None
+    if len(sizes) == 3 and sizes[2] <= 4:
+        del sizes[2]
+    if len(sizes) != 2:
+        raise ValueError(
+            f"{name} must be (height, width) or an image's (height, width, channels), not "
+            f"{tuple(sizes)}: from a tensor's shape, pass the height and width alone"
+        )
+    if min(sizes) < 1:
+        raise ValueError(f"{name} must be at least 1 x 1, not {tuple(sizes)}")
+    return sizes[0], sizes[1]
+
+
+def as_number(value: Any, name: str) -> float:
+    try:
+        number = float("nan" if isinstance(value, str | bytes | bool) else value)
+    except (TypeError, ValueError):
+        number = float("nan")
+    if number != number:
+        raise ValueError(f"{name} must be a number, not {value!r}")
+    return number
+
+
+def as_fraction(value: Any, name: str) -> float:
+    """A number from 0 to 1."""
+    number = value if type(value) is float else as_number(value, name)
+    if 0.0 <= number <= 1.0:
+        return number
+    hint = f": for {number:g}%, pass {number / 100:g}" if 1 < number <= 100 else ""
+    raise ValueError(f"{name} must be from 0 to 1, not {value}{hint}")
+
+
+def as_limit(value: Any, name: str) -> int:
+    """A cap on a count; None means no cap."""
+    if value is None:
+        return sys.maxsize
+    if isinstance(value, int | np.integer) and not isinstance(value, bool) and value >= 0:
+        return min(int(value), sys.maxsize)
+    raise ValueError(
+        f"{name} must be a whole number from 0 up, or None for no limit, not {value!r}"
+    )

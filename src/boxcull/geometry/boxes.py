@@ -1,0 +1,104 @@
+"""Upright boxes: their formats, and what makes one valid."""
+
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from boxcull.arrays import Floats, as_floats, as_rows, like, require_finite
+from boxcull.jit import inline, kernel
+
+BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yxyx"]
+_FORMATS = get_args(BoxFormat)
+_XYWH, _CXCYWH, _YXYX = (_FORMATS.index(name) for name in ("xywh", "cxcywh", "yxyx"))
+
+
+def convert_boxes(
+    boxes: ArrayLike, source: BoxFormat, target: BoxFormat, *, pixel_inclusive: bool = False
+) -> Any:
+    """Convert (..., 4) boxes between xyxy, xywh, cxcywh and yxyx, as a new array.
+
+    With `pixel_inclusive`, corners name the first and last pixel, so a width is x2 - x1 + 1.
+    """
+    _require_format(source, "source")
+    _require_format(target, "target")
+    given = as_floats(boxes, "boxes")
+    shape = given.shape if given.shape[-1:] == (4,) else (-1, 4)
+    rows = as_rows(given.reshape(-1, 4) if shape == given.shape else given, "boxes", 4)
+    require_valid(rows, "boxes", source, pixel_inclusive)
+    if source == target:
+        return like(rows.reshape(shape).copy(), boxes)
+    converted = _from_corners(to_corners(rows, source, pixel_inclusive), target, pixel_inclusive)
+    return like(converted.reshape(shape), boxes)
+
+
+def to_corners(boxes: Floats, box_format: BoxFormat, pixel_inclusive: bool) -> Floats:
+    """xyxy edges between which a box's width is x2 - x1. Unchecked, and may be `boxes` itself."""
+    if box_format == "xyxy" and not pixel_inclusive:
+        return boxes
+    _require_format(box_format, "box_format")
+    corners = np.empty_like(boxes)
+    extra = boxes.dtype.type(pixel_inclusive)
+    _write_corners(boxes, _FORMATS.index(box_format), extra, corners)
+    return corners
+
+
+@inline
+def centered_corners(x: Any, y: Any, width: Any, height: Any) -> tuple[Any, Any, Any, Any]:
+    half = np.float32(0.5)
+    return x - width * half, y - height * half, x + width * half, y + height * half
+
+
+@kernel
+def _write_corners(boxes: Floats, box_format: int, extra: Any, corners: Floats) -> None:
+    for row in range(len(boxes)):
+        a, b, c, d = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]
+        if box_format == _XYWH:
+            c, d = a + c, b + d
+        elif box_format == _CXCYWH:
+            a, b, c, d = centered_corners(a, b, c, d)
+        elif box_format == _YXYX:
+            a, b, c, d = b, a, d + extra, c + extra
+        else:
+            c, d = c + extra, d + extra
+        corners[row, 0], corners[row, 1], corners[row, 2], corners[row, 3] = a, b, c, d
+
+
+def _from_corners(corners: Floats, box_format: BoxFormat, pixel_inclusive: bool) -> Floats:
+    near, far = corners[:, :2], corners[:, 2:]
+    if box_format == "xywh":
+        return np.hstack([near, far - near])
+    if box_format == "cxcywh":
+        return np.hstack([near / 2 + far / 2, far - near])
+    far = far - 1 if pixel_inclusive else far
+    return np.hstack([near, far] if box_format == "xyxy" else [near[:, ::-1], far[:, ::-1]])
+
+
+def _require_format(box_format: object, name: str) -> None:
+    if box_format not in _FORMATS:
+        raise ValueError(f"{name} must be one of {', '.join(_FORMATS)}, not {box_format!r}")
+
+
+def require_valid(
+    boxes: Floats,
+    name: str,
+    box_format: BoxFormat = "xyxy",
+    pixel_inclusive: bool = False,
+    cure: str = 'pass box_format="xywh" or "cxcywh"',
+) -> None:
+    """Raise for the first box that is not finite or has a negative side."""
+    require_finite(boxes, name)
+    has_sizes = box_format in ("xywh", "cxcywh")
+    far = boxes[:, 2:] + 1 if pixel_inclusive and not has_sizes else boxes[:, 2:]
+    negative = far < (0 if has_sizes else boxes[:, :2])
+    if not negative.any():
+        return
+    row, column = np.argwhere(negative)[0]
+    side = "width" if (column == 0) != (box_format == "yxyx") else "height"
+    if has_sizes:
+        cause = "sizes cannot be negative"
+    elif (boxes[:, 2:] > 0).all() and (len(boxes) == 1 or negative.any(axis=1).mean() > 0.25):
+        cause = f"these look like boxes with a width and height, so {cure}"
+    else:
+        cause = f"its corners are swapped, or these are not {box_format} boxes"
+    raise ValueError(f"{name}[{row}] is {boxes[row].tolist()}, with a negative {side}: {cause}")

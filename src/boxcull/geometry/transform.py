@@ -1,0 +1,101 @@
+"""Where an image went inside a model's input, and the way back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from boxcull.arrays import Floats, Shape, ShapeLike, as_floats, as_rows, as_shape, like
+from boxcull.jit import inline, kernel
+
+# Padding before the content, the content's length and the image's length, along one axis.
+Axis = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Transform:
+    """A resize to `content_shape`, placed at `offset` (top, left) in an input of `input_shape`.
+
+    It records the whole pixels that were really used, so each axis has its own scale and the
+    content's corners map back to the image's corners exactly. Shapes are (height, width).
+    """
+
+    image_shape: Shape
+    input_shape: Shape
+    content_shape: Shape
+    offset: tuple[int, int] = (0, 0)
+
+    def __post_init__(self) -> None:
+        for name in ("image_shape", "input_shape", "content_shape"):
+            object.__setattr__(self, name, as_shape(getattr(self, name), name))
+        top, left = self.offset
+        object.__setattr__(self, "offset", (top, left))
+
+    @classmethod
+    def letterbox(
+        cls, image_shape: ShapeLike, input_shape: ShapeLike, *, centered: bool = True
+    ) -> Self:
+        """Fit the image in, keeping its aspect. Padding goes around it, or else right and below."""
+        height, width = as_shape(image_shape, "image_shape")
+        rows, columns = as_shape(input_shape, "input_shape")
+        scale = min(rows / height, columns / width)
+        content = max(round(height * scale), 1), max(round(width * scale), 1)
+        offset = ((rows - content[0]) // 2, (columns - content[1]) // 2) if centered else (0, 0)
+        return cls((height, width), (rows, columns), content, offset)
+
+    @classmethod
+    def stretch(cls, image_shape: ShapeLike, input_shape: ShapeLike) -> Self:
+        """Fill the input with the image, changing its aspect."""
+        shape = as_shape(input_shape, "input_shape")
+        return cls(as_shape(image_shape, "image_shape"), shape, shape)
+
+    @cached_property
+    def axes(self) -> tuple[Axis, Axis]:
+        """The x axis and the y axis, in the form that kernels take."""
+        y, x = (
+            (float(padding), float(content), float(image))
+            for padding, content, image in zip(
+                self.offset, self.content_shape, self.image_shape, strict=True
+            )
+        )
+        return x, y
+
+    def points_to_image(self, points: ArrayLike) -> Any:
+        """Map (..., 2) points, as x and y, from input pixels to image pixels."""
+        given = as_floats(points, "points")
+        if given.shape[-1:] != (2,):
+            raise ValueError(f"points must have shape (..., 2), not {given.shape}")
+        return like(self._to_image(given, clip=False), points)
+
+    def boxes_to_image(self, boxes: ArrayLike, *, clip: bool = True) -> Any:
+        """Map (N, 4) xyxy boxes from input pixels to image pixels, clipped to the image."""
+        return like(self._to_image(as_rows(boxes, "boxes", 4), clip), boxes)
+
+    def boxes_to_input(self, boxes: ArrayLike) -> Any:
+        """Map (N, 4) xyxy boxes from image pixels to input pixels."""
+        given = as_rows(boxes, "boxes", 4)
+        padding, content, image = np.array(self.axes * 2).T
+        return like((given * content / image + padding).astype(given.dtype), boxes)
+
+    def _to_image(self, coordinates: Floats, clip: bool) -> Floats:
+        mapped = np.empty_like(coordinates)
+        _map_pairs(coordinates.ravel(), self.axes, clip, mapped.ravel())
+        return mapped
+
+
+@inline
+def to_image(coordinate: float, axis: Axis, clip: bool) -> float:
+    padding, content, image = axis
+    # In float64, and multiplied first, so that the content's edge lands on the image's edge.
+    mapped = (coordinate - padding) * image / content
+    if clip and mapped < 0.0:
+        return 0.0
+    return image if clip and mapped > image else mapped
+
+
+@kernel
+def _map_pairs(coordinates: Floats, axes: tuple[Axis, Axis], clip: bool, mapped: Floats) -> None:
+    for index in range(len(coordinates)):
+        mapped[index] = to_image(coordinates[index], axes[index & 1], clip)
