@@ -1,0 +1,91 @@
+"""Output files: checked before the work, and written whole or not at all."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Raise unless each output can be written without harm to an input or another output."""
+    # Files are told by their identity on disk, which sees through links of both kinds.
+    sources = {_identity(path): path for path in inputs if path.exists()}
+    targets: dict[Path, Path] = {}
+    for path in outputs:
+        target = _follow_links(path)
+        if target in targets:
+            raise ValueError(f"{targets[target]} and {path} are one file: give each its own path")
+        targets[target] = path
+        if target.exists() and (source := sources.get(_identity(target))):
+            raise ValueError(f"{path} would overwrite the input {source}: choose another path")
+        _require_replaceable(path, target)
+    for folder, path in {target.parent: path for target, path in targets.items()}.items():
+        existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
+        with _blaming(path):
+            tempfile.TemporaryFile(dir=existing).close()
+
+
+def write_atomically(path: str | os.PathLike[str], chunks: Iterable[bytes]) -> None:
+    """Write beside `path` and rename, so that a failure leaves the old file, or none.
+
+    Missing folders are made, a link is written through, and an old file's permissions stay.
+    """
+    path = Path(path)
+    target = _follow_links(path)
+    _require_replaceable(path, target)
+    partial = target.with_name(f".boxcull-{secrets.token_hex(8)}.part")
+    with contextlib.ExitStack() as cleanup:
+        with _blaming(path):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            cleanup.callback(partial.unlink, missing_ok=True)
+            file = partial.open("xb")
+            cleanup.callback(_close_quietly, file)
+            if target.exists():
+                shutil.copymode(target, partial)
+        # Making a chunk may fail too, and that is no fault of this file.
+        for chunk in chunks:
+            with _blaming(path):
+                file.write(chunk)
+        with _blaming(path):
+            file.flush()
+            os.fsync(file.fileno())
+            file.close()
+            partial.replace(target)
+
+
+def _close_quietly(file: BinaryIO) -> None:
+    # On a full disk, closing fails again, which would hide the first error.
+    with contextlib.suppress(OSError):
+        file.close()
+
+
+def _follow_links(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _require_replaceable(path: Path, target: Path) -> None:
+    if not target.exists():
+        return
+    if not target.is_file():
+        kind = "a folder" if target.is_dir() else "a device or a pipe"
+        raise ValueError(f"{path} is {kind}: give the path of an ordinary file")
+    if not os.access(target, os.W_OK):
+        raise ValueError(f"{path} is read-only: make it writable, or choose another path")
+
+
+@contextlib.contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """Name the caller's path in an error, in place of a temporary file or none."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
