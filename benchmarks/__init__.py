@@ -1,0 +1,1 @@
+"""boxcull beside its peers. Run `python -m benchmarks --help`."""

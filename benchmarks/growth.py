@@ -1,0 +1,85 @@
+"""How the time and memory of `nms` grow with the number of boxes, at constant density."""
+
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+import boxcull
+from benchmarks.agreement import require_greedy
+from benchmarks.harness import time_in_turns
+from benchmarks.results import Figure, Result
+from benchmarks.scenes import Boxes, Layout
+from benchmarks.settings import Settings
+
+# Each size, and the number of inputs to rotate over.
+SIZES = {10_000: 32, 100_000: 4, 1_000_000: 1, 10_000_000: 1}
+THRESHOLDS = (0.0, 0.45, 0.95)
+_LONG_CALL, _HOPELESS_CALL = 0.5, 60.0
+
+
+def key(count: int, threshold: float) -> str:
+    return f"{count} at {threshold}"
+
+
+@dataclass(frozen=True)
+class Growth:
+    """A row whose figures are the worst cost of ten times the boxes, and the most bytes a box."""
+
+    layout: Layout
+    most_per_decade: float
+    most_bytes: float | None = None
+
+    def __call__(self, settings: Settings) -> Result:
+        rng, seconds, notes = settings.rng(), {}, []
+        times: dict[float, list[float]] = {threshold: [] for threshold in THRESHOLDS}
+        bytes_a_box = 0.0
+        for count, rotation in list(SIZES.items())[: 3 if settings.quick else None]:
+            inputs = [self.layout(count, rng) for _ in range(rotation)]
+            for threshold, earlier in times.items():
+                if not earlier:
+                    _nms(inputs[0], threshold)  # Compiles it.
+                elif len(earlier) > 1 and earlier[-1] ** 2 / earlier[-2] > _HOPELESS_CALL:
+                    notes.append(f"{key(count, threshold)} was left out: it would take minutes")
+                    continue
+                taken, peak = _measure(inputs, threshold, settings)
+                seconds[key(count, threshold)] = taken
+                earlier.append(taken)
+                bytes_a_box = max(bytes_a_box, peak / count)
+        steps = [b / a for series in times.values() for a, b in pairwise(series)]
+        figures = [
+            Figure(np.inf if notes else max(steps), self.most_per_decade, at_most=True),
+            Figure(bytes_a_box, self.most_bytes, at_most=True, unit=" B"),
+        ]
+        return Result(figures, seconds, notes)
+
+
+def traced(call: Callable[[], Any]) -> tuple[Any, int]:
+    """A call's result and its peak bytes. NumPy and Numba both report to tracemalloc."""
+    tracemalloc.start()
+    try:
+        return call(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def _nms(given: Boxes, threshold: float) -> np.ndarray:
+    return boxcull.nms(given.boxes, given.scores, threshold, class_ids=given.class_ids)
+
+
+def _measure(inputs: list[Boxes], threshold: float, settings: Settings) -> tuple[float, int]:
+    given, count = inputs[0], len(inputs[0].scores)
+    start = perf_counter()
+    kept, peak = traced(lambda: _nms(given, threshold))
+    taken = perf_counter() - start
+    # No peer is exact and quick on all these layouts, so a sample is held to the greedy rule.
+    sample = settings.rng().integers(0, count, np.clip(10**7 // count, 4, 200))
+    require_greedy(given, threshold, np.sort(kept), sample, "boxcull")
+    if taken < _LONG_CALL or len(inputs) > 1:
+        calls = {"nms": (_nms, [(given, threshold) for given in inputs])}
+        taken = time_in_turns(calls, settings.seconds / 10)["nms"]
+    return taken, peak

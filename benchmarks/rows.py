@@ -1,0 +1,104 @@
+"""Every benchmark and its targets. To add one, write its `Work` in work/ and list it here."""
+
+import pkgutil
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from benchmarks import scenes
+from benchmarks.growth import Growth
+from benchmarks.harness import Race, Target, Work
+from benchmarks.recordings import YOLOV5, YOLOV8
+from benchmarks.results import Result
+from benchmarks.settings import Settings
+from benchmarks.startup import FIRST_RESULT, IMPORT, Startup
+
+
+class Row(NamedTuple):
+    name: str
+    title: str
+    measure: Callable[[Settings], Result]
+
+
+def race(builder: str, *targets: Target, **parameters: object) -> Race:
+    """The builder is named, not imported, because the peers take seconds to load."""
+
+    def build(settings: Settings) -> Work:
+        return pkgutil.resolve_name(f"benchmarks.work.{builder}")(settings, **parameters)
+
+    return Race(build, targets)
+
+
+postprocess = partial(race, "postprocess:real", model=YOLOV8, score_threshold=0.25)
+real_nms = partial(race, "nms:real", by_class=False)
+scene_nms = partial(race, "nms:synthetic", layout=scenes.scene)
+pile_nms = partial(race, "nms:synthetic", Target(1), layout=scenes.pile)
+
+# fmt: off
+SECTIONS: dict[str, list[Row]] = {
+    "core": [
+        Row("postprocess", "`postprocess`, real (84, 8400), score 0.25",
+            postprocess(Target(1.5, 2, "NumPy + OpenCV"), Target(4, 6, "Ultralytics"),
+                        Target(None, 0.8, "output.max()"))),
+        Row("postprocess-low", "`postprocess`, real (84, 8400), score 0.001",
+            postprocess(Target(4.5, 7), score_threshold=0.001)),
+        Row("postprocess-v5", "`postprocess`, real (25200, 85), score 0.25",
+            postprocess(Target(2, 3), model=YOLOV5)),
+        Row("nms-40", "`nms`, real, about 40 boxes, one class",
+            real_nms(Target(0.8, 2), score_threshold=0.25)),
+        Row("nms-40-classes", "`nms`, real, about 40 boxes, by class",
+            real_nms(Target(3, 8), score_threshold=0.25, by_class=True)),
+        Row("nms-500", "`nms`, real, about 500 boxes, one class",
+            real_nms(Target(5, 12), score_threshold=0.001)),
+        Row("nms-500-classes", "`nms`, real, about 500 boxes, by class",
+            real_nms(Target(6, 15), score_threshold=0.001, by_class=True)),
+        Row("nms-8400", "`nms`, real, all 8,400 boxes, one class",
+            real_nms(Target(12, 30), score_threshold=-1, photos=8)),
+        Row("nms-10k-classes", "`nms`, scene of 10,000 boxes, 80 classes",
+            scene_nms(Target(7, 20), layout=partial(scenes.scene, classes=80), count=10_000,
+                      inputs=16)),
+        Row("nms-100k", "`nms`, scene of 100,000 boxes",
+            scene_nms(Target(8, 15), count=100_000, inputs=4)),
+        Row("nms-1m", "`nms`, scene of 1,000,000 boxes",
+            scene_nms(Target(10, 20), count=1_000_000, inputs=1)),
+        Row("iou-300", "`iou`, 300 x 300",
+            race("iou:matrix", Target(7, 15), count=300, inputs=64)),
+        Row("iou-3000", "`iou`, 3,000 x 3,000",
+            race("iou:matrix", Target(4.5), Target(None, 1, "filling the result"), count=3000,
+                 inputs=4)),
+        Row("preprocess", "`preprocess`, 1080p to 640",
+            race("pictures:preprocess", Target(1.8, 2.5))),
+        Row("draw", "`draw`, 50 labelled boxes at 1080p",
+            race("pictures:draw", Target(1, 2), count=50)),
+    ],
+    "pile": [
+        Row("pile-10k", "10,000 boxes, IoU 0.45", pile_nms(count=10_000, inputs=8)),
+        Row("pile-10k-strict", "10,000 boxes, IoU 0.95",
+            pile_nms(count=10_000, inputs=1, threshold=0.95)),
+        Row("pile-100k", "100,000 boxes, IoU 0.45", pile_nms(count=100_000, inputs=4)),
+        Row("pile-100k-strict", "100,000 boxes, IoU 0.95",
+            pile_nms(count=100_000, inputs=1, threshold=0.95)),
+    ],
+    "growth": [
+        Row("growth-scene", "Scene", Growth(scenes.scene, 15, most_bytes=100)),
+        Row("growth-huge", "A few huge boxes among tiny ones", Growth(scenes.huge_among_tiny, 20)),
+        Row("growth-sizes", "Sizes over four decades", Growth(scenes.four_decades, 20)),
+        Row("growth-outlier", "One far outlier", Growth(scenes.far_outlier, 20)),
+        Row("growth-thin", "Long thin boxes, both ways", Growth(scenes.long_and_thin, 20)),
+        Row("growth-cluster", "A dense cluster in a sparse scene",
+            Growth(scenes.dense_cluster, 20)),
+        Row("growth-identical", "Identical boxes", Growth(scenes.identical, 20)),
+        Row("growth-zero-area", "Zero-area boxes", Growth(scenes.zero_area, 20)),
+        Row("growth-classes", "100,000 classes", Growth(scenes.many_classes, 20)),
+    ],
+    "startup": [
+        Row("import", "`import boxcull`, which must load nothing heavy", Startup(["-c", IMPORT])),
+        Row("help", "`boxcull --help`", Startup(["-m", "boxcull", "--help"], 0.4)),
+        Row("first-result", "To the first `postprocess` result",
+            Startup(["-c", FIRST_RESULT], 1.5, 0.7)),
+        Row("first-result-cold", "The same on the first run ever, which compiles",
+            Startup(["-c", FIRST_RESULT], 8, cold=True)),
+    ],
+}
+# fmt: on
+ROWS = {row.name: row for rows in SECTIONS.values() for row in rows}

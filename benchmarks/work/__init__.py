@@ -1,0 +1,1 @@
+"""One kind of work a file: its inputs, who does it, and how their results are compared."""
