@@ -2,6 +2,8 @@
 
 from importlib import import_module
 
+__version__ = "0.1.0"
+
 # Spelled out because importing `typing` would cost more than the rest of `import boxcull`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:

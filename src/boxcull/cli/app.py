@@ -1,0 +1,37 @@
+"""The table of commands."""
+
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from boxcull import __version__
+from boxcull.cli.detect import detect
+from boxcull.cli.failures import UsageError
+from boxcull.cli.notes import announcing_compilation
+from boxcull.cli.postprocess import postprocess
+
+COMMANDS = (detect, postprocess)
+
+app = App(
+    name="boxcull",
+    help="Turn an object detector's raw output into final detections.",
+    help_format="plaintext",
+    version=__version__,
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+)
+for _command in COMMANDS:
+    app.command(_command)
+
+
+def dispatch(arguments: Sequence[str] | None) -> int:
+    """Parse the arguments and run the command. One that returns nothing has succeeded."""
+    try:
+        command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        name = " ".join(["boxcull", *(error.command_chain or ())])
+        raise UsageError(f"{str(error).rstrip()} (see '{name} --help')") from None
+    if command not in COMMANDS:  # --help and --version
+        command(*bound.args, **bound.kwargs)
+        return 0
+    with announcing_compilation():
+        return int(command(*bound.args, **bound.kwargs) or 0)

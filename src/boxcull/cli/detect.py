@@ -1,0 +1,67 @@
+"""`boxcull detect`"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Unpack
+
+from cyclopts import Parameter
+
+import boxcull
+from boxcull.cli.failures import FAILED, describe
+from boxcull.cli.flags import DecodingFlags, DrawFlag, FontFlag, OutputFlag, Resize, spelled
+from boxcull.cli.notes import note
+from boxcull.cli.values import files_behind, parse_list
+
+
+def detect(
+    images: Annotated[list[Path], Parameter(name="IMAGE")],
+    /,
+    *,
+    model: Annotated[Path, Parameter(alias="-m", metavar="FILE")],
+    resize: Resize | None = None,
+    providers: Annotated[list[str] | None, spelled("A,B", parse_list)] = None,
+    threads: int | None = None,
+    output: OutputFlag = None,
+    draw: DrawFlag = None,
+    font: FontFlag = None,
+    **options: Unpack[DecodingFlags],
+) -> int:
+    """Find objects in images with an ONNX model.
+
+    Args:
+        images: The image files, one or more.
+        model: The .onnx file.
+        resize: How an image is fitted to the model's input (letterbox).
+        providers: ONNX Runtime's execution providers, best first (the CPU).
+        threads: How many threads ONNX Runtime may use (all cores).
+    """
+    from boxcull.cli.destinations import Destinations, Result
+    from boxcull.media.images import read_image
+
+    paths = list(dict.fromkeys(images))
+    destinations = Destinations(
+        output, draw, font, images=paths, other_inputs=[model, *files_behind(options)]
+    )
+    detector = boxcull.Detector(
+        model, resize=resize or "letterbox", providers=providers, threads=threads, **options
+    )
+    skipped = []
+
+    def results() -> Iterator[Result]:
+        for path in paths:
+            try:
+                image = read_image(path).copy_as("bgr")
+            except (OSError, ValueError) as error:
+                if len(paths) == 1:
+                    raise
+                note(f"skipped: {describe(error)}")
+                skipped.append(path)
+                continue
+            yield Result(str(path), detector(image), path, image)
+        if len(skipped) == len(paths):
+            raise ValueError(f"none of the {len(paths)} images could be read")
+
+    destinations.deliver(results())
+    if skipped:
+        note(f"error: {len(skipped)} of {len(paths)} images could not be read, and were skipped")
+    return FAILED if skipped else 0

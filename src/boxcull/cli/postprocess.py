@@ -1,0 +1,84 @@
+"""`boxcull postprocess`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Unpack
+
+from cyclopts import Parameter
+
+import boxcull
+from boxcull.cli.failures import UsageError
+from boxcull.cli.flags import DecodingFlags, DrawFlag, FontFlag, OutputFlag, Resize
+from boxcull.cli.notes import counted, note
+from boxcull.cli.values import files_behind
+
+if TYPE_CHECKING:
+    from boxcull.arrays import Array
+
+
+def postprocess(
+    tensor: Annotated[Path, Parameter(name="TENSOR")],
+    /,
+    *,
+    images: Annotated[list[Path] | None, Parameter(name="--image", metavar="PHOTO")] = None,
+    resize: Resize | None = None,
+    output: OutputFlag = None,
+    draw: DrawFlag = None,
+    font: FontFlag = None,
+    **options: Unpack[DecodingFlags],
+) -> None:
+    """Decode a model's raw output that was saved with NumPy.
+
+    Args:
+        tensor: The output, in a .npy or .npz file.
+        images: The photo that the model saw, for boxes in its pixels. Repeat it for a batch.
+        resize: How the photo was fitted to the model's input (letterbox).
+    """
+    images = images or []
+    if resize and not images:
+        raise UsageError("--resize needs the photo that was resized: add --image PHOTO")
+    from boxcull.cli.destinations import Destinations, Result
+    from boxcull.formats.tensors import read_outputs
+
+    destinations = Destinations(
+        output, draw, font, images=images, other_inputs=[tensor, *files_behind(options)]
+    )
+    arrays = read_outputs(tensor)
+    count = len(arrays[0]) if arrays[0].ndim > 2 else 1
+    if images and len(images) != count:
+        raise ValueError(
+            f"{tensor} holds the output for {counted(count, 'image')}, not {len(images)}: "
+            "give --image once for each, in the same order"
+        )
+    transforms = _transforms(arrays, images, resize, options) if images else None
+    if count == 1:
+        found = [boxcull.postprocess(arrays, transforms[0] if transforms else None, **options)]
+    else:
+        found = boxcull.postprocess_batch(arrays, transforms, **options)
+    if images:
+        results = [Result(str(path), each, path) for path, each in zip(images, found, strict=True)]
+    else:
+        note("Boxes are in the pixels of the model's input: --image PHOTO maps them to a photo.")
+        results = [
+            Result(f"{tensor}[{index}]" if count > 1 else str(tensor), each)
+            for index, each in enumerate(found)
+        ]
+    destinations.deliver(results)
+
+
+def _transforms(
+    arrays: "list[Array]", images: list[Path], resize: Resize | None, options: DecodingFlags
+) -> "list[boxcull.Transform]":
+    """What must have been done to each photo. The file does not tell, so say what is assumed."""
+    from boxcull.arrays import as_shape
+    from boxcull.media.images import image_shape
+    from boxcull.postprocessing import infer_input_shape
+
+    given = options.get("input_shape")
+    shape = as_shape(given, "input_shape") if given else infer_input_shape(arrays, **options)
+    fit = boxcull.Transform.stretch if resize == "stretch" else boxcull.Transform.letterbox
+    transforms = [fit(image_shape(path), shape) for path in images]
+    how = "a stretch" if resize == "stretch" else "a centred letterbox"
+    unset = [flag for flag, value in (("--resize", resize), ("--input-shape", given)) if not value]
+    cure = f" (if not, pass {' or '.join(unset)})" if unset else ""
+    note(f"Assuming {how} to an input {shape[0]} high and {shape[1]} wide{cure}.")
+    return transforms

@@ -1,0 +1,63 @@
+"""How the options that are more than a number or a word are typed."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from boxcull.formats.name_lists import read_class_names
+
+
+class NamesFromFile(list[str]):
+    """Class names that remember their file, since it is an input and must not be overwritten."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(read_class_names(path))
+        self.path = path
+
+
+def files_behind(options: Mapping[str, object]) -> Iterable[Path]:
+    return [value.path for value in options.values() if isinstance(value, NamesFromFile)]
+
+
+def parse_list(text: str) -> list[str]:
+    """`person,dining table`"""
+    items = [item.strip() for item in text.strip().removesuffix(",").split(",")]
+    if not all(items):
+        raise ValueError(f"{text!r} has an empty item: write them as first,second")
+    return items
+
+
+def parse_threshold(text: str) -> float | dict[str, float]:
+    """`0.25`, or `person=0.5,default=0.25`, where `default=` may be left out."""
+    thresholds = {}
+    for item in parse_list(text):
+        name, _, number = item.rpartition("=")
+        name = name.strip() or "default"
+        if name in thresholds:
+            raise ValueError(f"{text!r} has two values for {name!r}: give one, such as 0.5")
+        try:
+            thresholds[name] = float(number)
+        except ValueError:
+            raise ValueError(
+                f"{number!r} is not a number: write 0.25, or person=0.5,default=0.25"
+            ) from None
+    return thresholds if "=" in text else thresholds["default"]
+
+
+def parse_shape(text: str) -> tuple[int, int]:
+    """`640`, or `384x640` with the height first."""
+    sides = re.fullmatch(r"\s*([1-9]\d*)\s*(?:[xX\N{MULTIPLICATION SIGN},]\s*([1-9]\d*)\s*)?", text)
+    if not sides:
+        raise ValueError(f"{text!r} is not a size: write 640, or 384x640 with the height first")
+    return int(sides[1]), int(sides[2] or sides[1])
+
+
+def parse_class_names(text: str) -> list[str]:
+    """`cat,dog`, or the path of a text file."""
+    path = Path(text)
+    # A mistyped path must not pass for the name of a single class.
+    if "," not in text and (path.suffix or len(path.parts) > 1):
+        return NamesFromFile(path)
+    # Unlike Path.is_file, this answers for a list that is too long to be a file name.
+    return NamesFromFile(path) if os.path.isfile(text) else parse_list(text)  # noqa: PTH113

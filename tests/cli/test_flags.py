@@ -1,0 +1,91 @@
+from pathlib import Path
+
+import pytest
+
+from boxcull import __version__
+from boxcull.cli.app import COMMANDS, app
+from boxcull.options import DecodingOptions
+
+
+def parsed(*flags):
+    return app.parse_args(["postprocess", "output.npy", *flags], exit_on_error=False)[1].kwargs
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_option_is_a_flag_of_every_command(run, command):
+    words = run(f"{command.__name__} --help").out.split()
+    for name in DecodingOptions.__annotations__:
+        assert f"--{name.replace('_', '-')}" in words
+
+
+def test_every_flag_is_in_the_manual():
+    manual = (Path(__file__).parents[2] / "docs/command-line.md").read_text("utf-8")
+    for name in DecodingOptions.__annotations__:
+        assert f"`--{name.replace('_', '-')}" in manual
+
+
+def test_version(run):
+    assert run("--version") == (0, f"{__version__}\n", [])
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ([], {}),
+        (["--conf", "0.5"], {"score_threshold": 0.5}),
+        (["--iou=0"], {"iou_threshold": 0}),
+        (
+            ["--conf", "hot dog = .5, default=0"],
+            {"score_threshold": {"hot dog": 0.5, "default": 0}},
+        ),
+        (["--iou", "0.4", "--iou", "3=0.7"], {"iou_threshold": {"default": 0.4, "3": 0.7}}),
+        (["--classes", "person, 16", "--classes", "cat"], {"classes": ["person", "16", "cat"]}),
+        (["--class-names", "face"], {"class_names": ["face"]}),
+        (["--class-names", "St. Bernard,cat/dog"], {"class_names": ["St. Bernard", "cat/dog"]}),
+        (["--class-names", "no.1,"], {"class_names": ["no.1"]}),
+        (["--input-shape", "640"], {"input_shape": (640, 640)}),
+        (["--input-shape", "384x640"], {"input_shape": (384, 640)}),
+        (["--no-normalized", "--multi-label"], {"normalized": False, "multi_label": True}),
+        (["--method", "none", "--max-detections", "0"], {"method": "none", "max_detections": 0}),
+    ],
+)
+def test_only_the_options_given_reach_the_library(flags, options):
+    assert parsed(*flags) == options
+
+
+@pytest.mark.parametrize("name", ["pets.txt", "pets", "cats,dogs.txt"])
+def test_class_names_come_from_a_file(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    Path(name).write_text("cat\ndog, large\n")
+    assert parsed("--class-names", name) == {"class_names": ["cat", "dog, large"]}
+
+
+@pytest.mark.parametrize(
+    ("flags", "labels"),
+    [
+        ("--conf cup=0.99,default=0.25", ["dining table"]),
+        ("--classes 'dining table'", ["dining table"]),
+        ("--classes 41", ["cup"]),
+        ("--max-detections 1", ["cup"]),
+    ],
+)
+def test_flags_take_effect(run, flags, labels):
+    assert run(f"postprocess output.npy {flags} -o -").records[0]["labels"] == labels
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--conf 0,5", "two values for 'default'"),
+        ("--conf high", "--conf: 'high' is not a number"),
+        ("--classes a,,b", "empty item"),
+        ("--input-shape 0x640", "is not a size"),
+        ("--class-names coco.names", "coco.names: no such file"),
+        ("--overlap most", "ciou"),
+        ("--confidence 0.5", "--confidence"),
+    ],
+)
+def test_a_bad_flag_gets_one_line_and_status_2(run, flags, message):
+    outcome = run(f"postprocess output.npy {flags}")
+    assert message in outcome.error
+    assert outcome.status == 2
