@@ -74,11 +74,18 @@ def fill_input(tensor: Array, picture: Picture, resize: Resize, layout: Layout) 
     shape = tensor.shape[1:] if planar else tensor.shape[:2]
     transform = _RESIZES[resize](picture.pixels.shape, shape)
     pixels, step = _resized(picture.pixels, transform.content_shape)
-    levels = _levels(tensor.dtype)
-    red = 0 if picture.channel_order == "rgb" else 2
-    values = tensor.view(levels.dtype).ravel()
+    scaling, table = _scaling(tensor.dtype)
     _fill(
-        values, transform.input_shape, planar, pixels, step, transform.offset, red, levels, _PADDING
+        tensor.view(table.dtype).ravel(),
+        transform.input_shape,
+        planar,
+        pixels,
+        step,
+        transform.offset,
+        picture.channel_order != "rgb",
+        scaling,
+        table,
+        _PADDING,
     )
     return transform
 
@@ -93,13 +100,15 @@ def _resized(pixels: Pixels, shape: Shape) -> tuple[Pixels, int]:
 
 
 @functools.cache
-def _levels(dtype: np.dtype[Any]) -> Array:
-    """For each channel of the tensor, the bits that each of the 256 levels becomes.
+def _scaling(dtype: np.dtype[Any]) -> tuple[Array | None, Array]:
+    """For each channel, a (gain, bias), and a table of what they make of the 256 levels.
 
-    Any scale, mean or quantisation is such a table, and float16 needs no support from Numba.
+    The table serves every dtype: float16, which Numba lacks, as bits. Computing is three times
+    as fast where it vectorises, so float32 alone comes with the gains and biases.
     """
-    levels = np.tile(np.arange(256), (3, 1))
-    return (levels / 255 if dtype.kind == "f" else levels).astype(dtype).view(f"u{dtype.itemsize}")
+    scaling = np.array([(1 / 255 if dtype.kind == "f" else 1.0, 0.0)] * 3)
+    table = (np.arange(256) * scaling[:, :1] + scaling[:, 1:]).astype(dtype)
+    return (scaling, table) if dtype == np.float32 else (None, table.view(f"u{dtype.itemsize}"))
 
 
 @kernel
@@ -110,32 +119,37 @@ def _fill(
     pixels: Pixels,
     step: int,
     offset: tuple[int, int],
-    first: int,
-    levels: Array,
+    swap: bool,
+    scaling: Array | None,
+    table: Array,
     padding: int,
 ) -> None:
-    """Pad, reorder and scale into a flat tensor, whose channel 0 is the pixels' `first`."""
+    """Pad, swap red and blue, scale and transpose into a flat tensor, writing each value once."""
     height, width = shape
     top, left = offset
     rows, columns = pixels.shape[0] // step, pixels.shape[1] // step
-    pixel_stride, channel_stride = (1, height * width) if planar else (3, 1)
+    lines = pixels.reshape(pixels.shape[0], -1)
+    stride, channel_stride = (1, height * width) if planar else (3, 1)
     padded_to = 0
+    # The extra turn pads what follows the last row.
     for y in range(rows + 1):
         start = (top + y) * width + left if y < rows else height * width
         for channel in range(3):
-            plane, grey = values[channel * channel_stride :], levels[channel, padding]
-            _pad(plane, padded_to, start, pixel_stride, grey)
+            plane, levels = values[channel * channel_stride :], table[channel]
+            _pad(plane, padded_to, start, stride, levels[padding])
+            if y == rows:
+                continue
+            first = step // 2 * 3 + (2 - channel if swap else channel)
+            source, target = lines[y * step + step // 2, first:], plane[start * stride :]
+            if scaling is not None and planar and step == 1:
+                gain, bias = scaling[channel, 0], scaling[channel, 1]
+                for x in range(columns):
+                    target[x] = source[3 * x] * gain + bias
+            else:
+                # Unsigned indices need no test for wrapping around.
+                for x in range(columns):
+                    target[np.uint64(x * stride)] = levels[source[np.uint64(3 * x * step)]]
         padded_to = start + columns
-        if y == rows:
-            break
-        source = pixels[y * step + step // 2, step // 2 :]
-        for x in range(columns):
-            # Unsigned indices need no test for wrapping around.
-            at, to = np.uint64(x * step), (start + x) * pixel_stride
-            a, b, c = source[at, first], source[at, 1], source[at, 2 - first]
-            values[np.uint64(to)] = levels[0, a]
-            values[np.uint64(to + channel_stride)] = levels[1, b]
-            values[np.uint64(to + 2 * channel_stride)] = levels[2, c]
 
 
 @inline
