@@ -133,7 +133,7 @@ def _side(shape: Shape) -> float:
 
 
 def _font_size(shape: Shape, count: int) -> int:
-    size = max(_side(shape) / 64, min(_side(shape) / 24, 13))
+    size = max(_side(shape) / 56, min(_side(shape) / 24, 13))
     # In steps, so that text does not pulse in a video as detections come and go.
     for _ in range(3):
         if count * _LABEL_AREA * size**2 > _LABELLED_SHARE * shape[0] * shape[1]:

@@ -16,7 +16,7 @@ from boxcull.extras import requires
 
 with requires("images"):
     import cv2
-    from PIL import ExifTags, Image
+    from PIL import ExifTags, Image, UnidentifiedImageError
 
 ChannelOrder: TypeAlias = Literal["bgr", "rgb"]
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -113,7 +113,7 @@ def _source(file: ImageFile) -> tuple[str, Path | bytes]:
 def _explaining_failures(name: str) -> Iterator[None]:
     try:
         yield
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError(
             f"{name} is empty, damaged or not an image: use JPEG, PNG, TIFF, WebP or BMP"
         ) from None
@@ -146,7 +146,7 @@ def _from_pil(image: Image.Image) -> Picture:
     # Loading a TIFF turns it upright and drops its orientation, so this comes first.
     image.load()
     if image.mode == "I" and image.format == "PPM":
-        pixels = np.asarray(image).astype(np.uint16)
+        pixels: Array = np.asarray(image).astype(np.uint16)
     elif image.mode in ("I", "F"):
         raise ValueError("its 32-bit pixels have no fixed range, so scale them to 8 bits first")
     elif image.mode == "RGB" or image.mode.startswith("I;16"):
