@@ -164,5 +164,5 @@ def _given(options: DecodingOptions) -> DecodingOptions:
 
 def _is_one(images: object) -> bool:
     """Whether this is one image's array, whose rows would pass for grey images."""
-    shape = getattr(images, "shape", ())
+    shape: Sequence[int] = getattr(images, "shape", ())
     return len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
