@@ -4,7 +4,6 @@ import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,11 @@ from benchmarks.results import Figure, Result
 from benchmarks.scenes import Boxes, Layout
 from benchmarks.settings import Settings
 
-# Each size, and the number of inputs to rotate over.
-SIZES = {10_000: 32, 100_000: 4, 1_000_000: 1, 10_000_000: 1}
+SIZES = (10_000, 100_000, 1_000_000, 10_000_000)
+# Each size rotates over this many boxes in all, so that small inputs do not sit in the cache.
+_ROTATED_BOXES = 2_000_000
 THRESHOLDS = (0.0, 0.45, 0.95)
-_LONG_CALL, _HOPELESS_CALL = 0.5, 60.0
+_HOPELESS_CALL = 60.0
 
 
 def key(count: int, threshold: float) -> str:
@@ -38,12 +38,10 @@ class Growth:
         rng, seconds, notes = settings.rng(), {}, []
         times: dict[float, list[float]] = {threshold: [] for threshold in THRESHOLDS}
         bytes_a_box = 0.0
-        for count, rotation in list(SIZES.items())[: 3 if settings.quick else None]:
-            inputs = [self.layout(count, rng) for _ in range(rotation)]
+        for count in SIZES[: 3 if settings.quick else None]:
+            inputs = [self.layout(count, rng) for _ in range(max(_ROTATED_BOXES // count, 1))]
             for threshold, earlier in times.items():
-                if not earlier:
-                    _nms(inputs[0], threshold)  # Compiles it.
-                elif len(earlier) > 1 and earlier[-1] ** 2 / earlier[-2] > _HOPELESS_CALL:
+                if len(earlier) > 1 and earlier[-1] ** 2 / earlier[-2] > _HOPELESS_CALL:
                     notes.append(f"{key(count, threshold)} was left out: it would take minutes")
                     continue
                 taken, peak = _measure(inputs, threshold, settings)
@@ -73,13 +71,11 @@ def _nms(given: Boxes, threshold: float) -> np.ndarray:
 
 def _measure(inputs: list[Boxes], threshold: float, settings: Settings) -> tuple[float, int]:
     given, count = inputs[0], len(inputs[0].scores)
-    start = perf_counter()
-    kept, peak = traced(lambda: _nms(given, threshold))
-    taken = perf_counter() - start
+    # Neither timed nor traced, since a new size may take a path that has yet to compile.
+    kept = _nms(given, threshold)
     # No peer is exact and quick on all these layouts, so a sample is held to the greedy rule.
     sample = settings.rng().integers(0, count, np.clip(10**7 // count, 4, 200))
     require_greedy(given, threshold, np.sort(kept), sample, "boxcull")
-    if taken < _LONG_CALL or len(inputs) > 1:
-        calls = {"nms": (_nms, [(given, threshold) for given in inputs])}
-        taken = time_in_turns(calls, settings.seconds / 10)["nms"]
-    return taken, peak
+    _, peak = traced(lambda: _nms(given, threshold))
+    calls = {"nms": (_nms, [(given, threshold) for given in inputs])}
+    return time_in_turns(calls, settings.seconds / 10)["nms"], peak

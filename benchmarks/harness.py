@@ -2,7 +2,7 @@
 
 import gc
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
@@ -112,20 +112,21 @@ def time_in_turns(passes: Mapping[str, Pass], seconds: float) -> dict[str, float
 def _check(work: Work, passes: Mapping[str, Pass]) -> tuple[dict[str, float], list[str]]:
     """Compare every peer's result on every input. Gives their times, and harmless differences."""
     expected = [work.ours.read(work.ours.call(*arguments)) for arguments in passes[OURS][1]]
-    seconds, notes = dict.fromkeys(work.peers, 0.0), []
+    seconds = dict.fromkeys(work.peers, 0.0)
+    differing: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for name, peer in work.peers.items():
-        causes: Counter[str] = Counter()
         for index, arguments in enumerate(passes[name][1]):
             start = perf_counter()
             answer = peer.call(*arguments)
             seconds[name] += (perf_counter() - start) / len(expected)
             given, theirs = work.inputs[index], peer.read(answer)
             try:
-                causes.update(work.compare(given, expected[index], theirs, name))
+                for cause in work.compare(given, expected[index], theirs, name):
+                    differing[cause][name] += 1
             except DisagreementError as error:
                 raise DisagreementError(f"against {name} on input {index}: {error}") from None
-        notes += [
-            f"{name} differs on {count} of {len(expected)} inputs: {cause}"
-            for cause, count in sorted(causes.items())
-        ]
-    return seconds, notes
+    return seconds, [
+        f"{cause}: {', '.join(f'{name} on {n}' for name, n in counts.items())} "
+        f"of {len(expected)} inputs"
+        for cause, counts in sorted(differing.items())
+    ]

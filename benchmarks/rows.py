@@ -34,6 +34,8 @@ real_nms = partial(race, "nms:real", by_class=False)
 scene_nms = partial(race, "nms:synthetic", layout=scenes.scene)
 pile_nms = partial(race, "nms:synthetic", Target(1), layout=scenes.pile)
 
+UNINDEXED = ("powerboxes", "ONNX Runtime", "OpenCV", "torchvision")
+
 # fmt: off
 SECTIONS: dict[str, list[Row]] = {
     "core": [
@@ -58,9 +60,9 @@ SECTIONS: dict[str, list[Row]] = {
             scene_nms(Target(7, 20), layout=partial(scenes.scene, classes=80), count=10_000,
                       inputs=16)),
         Row("nms-100k", "`nms`, scene of 100,000 boxes",
-            scene_nms(Target(8, 15), count=100_000, inputs=4)),
+            scene_nms(Target(8, 15), count=100_000, inputs=4, too_slow=UNINDEXED)),
         Row("nms-1m", "`nms`, scene of 1,000,000 boxes",
-            scene_nms(Target(10, 20), count=1_000_000, inputs=1)),
+            scene_nms(Target(10, 20), count=1_000_000, inputs=2, too_slow=(*UNINDEXED, "SAHI"))),
         Row("iou-300", "`iou`, 300 x 300",
             race("iou:matrix", Target(7, 15), count=300, inputs=64)),
         Row("iou-3000", "`iou`, 3,000 x 3,000",
@@ -74,10 +76,11 @@ SECTIONS: dict[str, list[Row]] = {
     "pile": [
         Row("pile-10k", "10,000 boxes, IoU 0.45", pile_nms(count=10_000, inputs=8)),
         Row("pile-10k-strict", "10,000 boxes, IoU 0.95",
-            pile_nms(count=10_000, inputs=1, threshold=0.95)),
+            pile_nms(count=10_000, inputs=2, threshold=0.95)),
         Row("pile-100k", "100,000 boxes, IoU 0.45", pile_nms(count=100_000, inputs=4)),
         Row("pile-100k-strict", "100,000 boxes, IoU 0.95",
-            pile_nms(count=100_000, inputs=1, threshold=0.95)),
+            pile_nms(count=100_000, inputs=1, threshold=0.95,
+                     too_slow=("powerboxes R-tree", "OpenCV", "SAHI"))),
     ],
     "growth": [
         Row("growth-scene", "Scene", Growth(scenes.scene, 15, most_bytes=100)),

@@ -18,7 +18,7 @@ import boxcull
 from benchmarks.agreement import compare_kept
 from benchmarks.harness import Contender, Work
 from benchmarks.recordings import YOLOV8, candidates, recordings
-from benchmarks.scenes import Boxes, Layout, pile
+from benchmarks.scenes import Boxes, Layout
 from benchmarks.settings import Settings
 
 
@@ -35,29 +35,34 @@ def real(settings: Settings, score_threshold: float, by_class: bool, photos: int
 
 
 def synthetic(
-    settings: Settings, layout: Layout, count: int, inputs: int, threshold: float = 0.45
+    settings: Settings,
+    layout: Layout,
+    count: int,
+    inputs: int,
+    threshold: float = 0.45,
+    too_slow: Sequence[str] = (),
 ) -> Work:
     rng = settings.rng()
-    return _work([layout(count, rng) for _ in range(inputs)], threshold, layout is pile)
+    return _work([layout(count, rng) for _ in range(inputs)], threshold, too_slow)
 
 
-def _work(inputs: Sequence[Boxes], threshold: float, piled: bool = False) -> Work:
+def _work(inputs: Sequence[Boxes], threshold: float, too_slow: Sequence[str] = ()) -> Work:
     by_class = inputs[0].class_ids is not None
     count = round(np.mean([len(given.scores) for given in inputs]))
     reach = max(float(given.boxes.max()) for given in inputs)
-    peers, too_slow = {}, []
-    for name, make, most_spread, most_piled in _PEERS:
-        if count > (most_piled if piled else most_spread):
-            too_slow.append(name)
-        elif peer := make(threshold, by_class):
-            peers[name] = peer
+    if count > 5_000:
+        too_slow = [*too_slow, "supervision"]  # It builds the whole matrix of overlaps.
+    peers = {
+        name: peer
+        for name, make in _PEERS.items()
+        if name not in too_slow and (peer := make(threshold, by_class))
+    }
 
     def compare(given: Boxes, ours: np.ndarray, theirs: np.ndarray, name: str) -> set[str]:
         shift = reach * given.class_ids.max() if by_class and name == "torchvision" else 0.0
         return compare_kept(given, threshold, ours, np.asarray(theirs, np.int64), shift)
 
-    notes = [f"{len(inputs)} inputs, {count:,} boxes on average, IoU {threshold}"]
-    notes += [f"too slow at this size: {', '.join(too_slow)}"] if too_slow else []
+    notes = [f"left out as too slow: {', '.join(too_slow)}"] if too_slow else []
     return Work(inputs, _boxcull(threshold, by_class), peers, compare, notes=notes)
 
 
@@ -143,14 +148,13 @@ def _supervision(threshold: float, by_class: bool) -> Contender:
     return Contender(supervision.Detections.with_nms, prepare, attrgetter("tracker_id"))
 
 
-# Each peer, with the most boxes that it is given: spread out, and all in one pile.
-_PEERS = [
-    ("lsnms", _lsnms, np.inf, 10_000),
-    ("powerboxes", _powerboxes(powerboxes.nms), 10_000, np.inf),
-    ("powerboxes R-tree", _powerboxes(powerboxes.rtree_nms), np.inf, 10_000),
-    ("ONNX Runtime", _onnxruntime, 10_000, np.inf),
-    ("OpenCV", _opencv, 10_000, 10_000),
-    ("torchvision", _torchvision, 10_000, 10_000),
-    ("SAHI", _sahi, 10_000, 10_000),
-    ("supervision", _supervision, 5_000, 5_000),
-]
+_PEERS = {
+    "lsnms": _lsnms,
+    "powerboxes": _powerboxes(powerboxes.nms),
+    "powerboxes R-tree": _powerboxes(powerboxes.rtree_nms),
+    "ONNX Runtime": _onnxruntime,
+    "OpenCV": _opencv,
+    "torchvision": _torchvision,
+    "SAHI": _sahi,
+    "supervision": _supervision,
+}

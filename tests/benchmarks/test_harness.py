@@ -45,7 +45,7 @@ def test_the_ratio_is_the_peers_time_over_ours():
 
 
 def test_the_boundary_rule_is_reported():
-    assert race(RIGHT, [0, 3]).notes == [f"peer differs on 1 of 1 inputs: {BOUNDARY}"]
+    assert race(RIGHT, [0, 3]).notes == [f"{BOUNDARY}: peer on 1 of 1 inputs"]
 
 
 def test_ties_are_reported():
