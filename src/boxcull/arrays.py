@@ -191,3 +191,10 @@ def as_limit(value: Any, name: str) -> int:
     raise ValueError(
         f"{name} must be a whole number from 0 up, or None for no limit, not {value!r}"
     )
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """True or False; None counts as False. The text "false" would otherwise be true."""
+    if value is None or isinstance(value, int | np.bool):
+        return bool(value)
+    raise ValueError(f"{name} must be True or False, not {value!r}")

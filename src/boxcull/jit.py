@@ -15,11 +15,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, serialize
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Division by zero follows IEEE 754 and raises nothing, which lets loops vectorise.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINE = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
 
 
 def kernel(function: Function) -> Function:
@@ -38,8 +40,21 @@ def inline(function: Function) -> Function:
 
     Without Numba's runtime, passing arrays to it costs no reference counting.
     """
-    compile_inline = numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
-    return cast(Function, compile_inline(function))
+    return cast(Function, numba.njit(**_INLINE)(function))
+
+
+def method(declaration: Function) -> Function:
+    """Let kernels call `name(self, ...)` for the method `name` of the NamedTuple `self`.
+
+    One loop then serves many such types, each compiled with its method inlined, and each found in
+    the disk cache. Passing a compiled function instead would compile again in every process.
+    """
+
+    def choose(self: Any, *arguments: Any) -> Any:
+        return getattr(self.instance_class, declaration.__name__)
+
+    overload(declaration, jit_options=_INLINE, strict=False)(choose)
+    return declaration
 
 
 @functools.cache

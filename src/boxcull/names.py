@@ -3,6 +3,7 @@
 import difflib
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 NamesLike: TypeAlias = Sequence[str] | Mapping[Any, str]
@@ -13,7 +14,6 @@ class ClassNames(Mapping[int, str]):
 
     def __init__(self, names: dict[int, str]) -> None:
         self._names = names
-        self._ids: dict[str, list[int]] | None = None
 
     def __getitem__(self, class_id: int) -> str:
         return self._names[class_id]
@@ -27,18 +27,25 @@ class ClassNames(Mapping[int, str]):
     def __repr__(self) -> str:
         return repr(self._names)
 
+    @cached_property
+    def count_from_zero(self) -> bool:
+        """Whether the ids are 0, 1, 2 and so on, as a model's are."""
+        return not self._names or (min(self._names) == 0 and max(self._names) == len(self) - 1)
+
     def labels(self, class_ids: Iterable[int]) -> list[str]:
         return [self._names.get(class_id) or str(class_id) for class_id in class_ids]
+
+    @cached_property
+    def _ids(self) -> dict[str, list[int]]:
+        ids: dict[str, list[int]] = {}
+        for class_id, name in self._names.items():
+            ids.setdefault(name, []).append(class_id)
+        return ids
 
     def ids_of(self, key: object, option: str) -> list[int]:
         """The ids that a name or an id stands for. Digits that name no class are an id."""
         if not isinstance(key, str):
             return [_as_id(key, option)]
-        if self._ids is None:
-            ids: dict[str, list[int]] = {}
-            for class_id, name in self._names.items():
-                ids.setdefault(name, []).append(class_id)
-            self._ids = ids
         if key in self._ids:
             return self._ids[key]
         if key.removeprefix("-").isdecimal():

@@ -1,5 +1,6 @@
 """The options that `suppress`, `postprocess`, `Detector` and the command line share."""
 
+import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict
 
@@ -41,3 +42,28 @@ class DecodingOptions(SuppressionOptions, total=False):
     """Whether the output's boxes run from 0 to 1 (told from their values)."""
     input_shape: int | Sequence[int] | None
     """The model's input, as one side or (height, width)."""
+
+
+def check_options(options: Mapping[str, object], kind: Any) -> None:
+    """Raise for a name that is not among the options of this kind, so that none is ignored."""
+    known = kind.__optional_keys__
+    if known.issuperset(options):
+        return
+    name = next(name for name in options if name not in known)
+    close = _FAMILIAR.get(name) or next(iter(difflib.get_close_matches(name, known, 1)), None)
+    cure = f"did you mean {close}?" if close in known else f"use {', '.join(sorted(known))}"
+    raise TypeError(f"there is no option {name!r}: {cure}")
+
+
+# What other libraries call them.
+_FAMILIAR = {
+    "conf": "score_threshold",
+    "conf_thres": "score_threshold",
+    "confidence": "score_threshold",
+    "iou": "iou_threshold",
+    "iou_thres": "iou_threshold",
+    "max_det": "max_detections",
+    "agnostic_nms": "class_agnostic",
+    "imgsz": "input_shape",
+    "names": "class_names",
+}

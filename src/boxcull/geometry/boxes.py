@@ -5,8 +5,9 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxcull.arrays import Floats, as_floats, as_rows, like, require_finite
+from boxcull.arrays import FLOAT64, Floats, as_floats, as_rows, like, require_finite
 from boxcull.jit import inline, kernel
+from boxcull.lanes import item
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yxyx"]
 _FORMATS = get_args(BoxFormat)
@@ -32,6 +33,50 @@ def convert_boxes(
     return like(converted.reshape(shape), boxes)
 
 
+def as_corners(value: Any, name: str, box_format: BoxFormat, pixel_inclusive: bool) -> Floats:
+    """Checked xyxy edges, in a precision that can hold their areas."""
+    boxes = as_rows(value, name, 4)
+    corners = to_corners(boxes, box_format, pixel_inclusive)
+    if all_ordinary(corners):
+        return corners
+    require_valid(boxes, name, box_format, pixel_inclusive)
+    corners = to_corners(boxes.astype(FLOAT64), box_format, pixel_inclusive)
+    if all_ordinary(corners):
+        return corners
+    extreme = next(row for row in range(len(boxes)) if not all_ordinary(corners[row : row + 1]))
+    raise ValueError(
+        f"{name}[{extreme}] is {boxes[extreme].tolist()}, too large or too small for float64 to "
+        "hold its area: rescale the boxes"
+    )
+
+
+@inline
+def are_ordinary(corners: Floats) -> bool:
+    """Whether all boxes are valid, and far from overflow and underflow in their precision."""
+    narrow = corners.itemsize == 4
+    largest = corners.dtype.type(1e18 if narrow else 1e150)
+    smallest = corners.dtype.type(1e-30 if narrow else 1e-290)
+    faults = 0
+    for row in range(len(corners)):
+        x1, y1, x2, y2 = corners_at(corners, row)
+        inside = (x1 >= -largest) & (y1 >= -largest) & (x2 <= largest) & (y2 <= largest)
+        flat = (x1 == x2) | (y1 == y2)
+        sized = (x1 <= x2) & (y1 <= y2) & (flat | ((x2 - x1) * (y2 - y1) >= smallest))
+        faults |= not (inside & sized)
+    return faults == 0
+
+
+@kernel
+def all_ordinary(corners: Floats) -> bool:
+    return are_ordinary(corners)
+
+
+@inline
+def corners_at(corners: Floats, row: int) -> tuple[Any, Any, Any, Any]:
+    at = 4 * row
+    return item(corners, at), item(corners, at + 1), item(corners, at + 2), item(corners, at + 3)
+
+
 def to_corners(boxes: Floats, box_format: BoxFormat, pixel_inclusive: bool) -> Floats:
     """xyxy edges between which a box's width is x2 - x1. Unchecked, and may be `boxes` itself."""
     if box_format == "xyxy" and not pixel_inclusive:
@@ -53,7 +98,10 @@ def centered_corners(x: Any, y: Any, width: Any, height: Any) -> tuple[Any, Any,
 def _write_corners(boxes: Floats, box_format: int, extra: Any, corners: Floats) -> None:
     for row in range(len(boxes)):
         a, b, c, d = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]
-        if box_format == _XYWH:
+        if box_format in (_XYWH, _CXCYWH) and (c < 0 or d < 0):
+            # Rounding could hide a negative size from the check that follows.
+            c = d = np.float32(np.nan)
+        elif box_format == _XYWH:
             c, d = a + c, b + d
         elif box_format == _CXCYWH:
             a, b, c, d = centered_corners(a, b, c, d)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxcull.arrays import Floats, Shape, ShapeLike, as_floats, as_rows, as_shape, like
+from boxcull.arrays import Floats, Indices, Shape, ShapeLike, as_floats, as_rows, as_shape, like
 from boxcull.jit import inline, kernel
 
 # Padding before the content, the content's length and the image's length, along one axis.
@@ -99,3 +99,26 @@ def to_image(coordinate: float, axis: Axis, clip: bool) -> float:
 def _map_pairs(coordinates: Floats, axes: tuple[Axis, Axis], clip: bool, mapped: Floats) -> None:
     for index in range(len(coordinates)):
         mapped[index] = to_image(coordinates[index], axes[index & 1], clip)
+
+
+@kernel
+def restore_boxes(
+    boxes: Floats, rows: Indices, axes: tuple[Axis, Axis] | None, restored: Floats
+) -> int:
+    """Map these rows to the image and clip them, until `restored` is full.
+
+    Boxes left with no area are dropped. The others' rows move to the front of `rows`, and their
+    number is returned.
+    """
+    count = 0
+    for row in rows:
+        if count == len(restored):
+            break
+        for column in range(4):
+            value = boxes[row, column]
+            restored[count, column] = (
+                value if axes is None else to_image(value, axes[column & 1], True)
+            )
+        rows[count] = row
+        count += restored[count, 0] < restored[count, 2] and restored[count, 1] < restored[count, 3]
+    return count

@@ -1,0 +1,114 @@
+"""Which head gave an output. Where the evidence leaves two readings, the caller must choose."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from boxcull.arrays import Array, Shape
+from boxcull.heads.anchors import fits
+from boxcull.heads.coco import COCO_NAMES
+from boxcull.heads.yolo import Yolo
+
+FAMILIES = {"yolov8": "yolov8", "yolo11": "yolov8", "yolov5": "yolov5", "yolov7": "yolov5"}
+_SAMPLED_ANCHORS = 64
+
+
+def check_head(head: object) -> str | None:
+    if head is None:
+        return None
+    if not isinstance(head, str) or head.lower() not in FAMILIES:
+        raise ValueError(f"head must be one of {', '.join(FAMILIES)}, not {head!r}")
+    return FAMILIES[head.lower()]
+
+
+def identify(
+    outputs: Sequence[Array], head: object, class_count: int | None, input_shape: Shape | None
+) -> Yolo:
+    """The head behind one image's outputs, which have no batch axis."""
+    output, *others = outputs
+    # Some YOLOv5 exports also give the undecoded map of each stride, which adds nothing.
+    if output.ndim != 2 or any(other.ndim != 4 for other in others):
+        shapes = " and ".join(str((1, *each.shape)) for each in outputs)
+        raise ValueError(
+            f"an output of shape {shapes} is not a YOLO box head, such as (1, 84, 8400) or "
+            "(1, 25200, 85): is this a detection model?"
+        )
+    reading = _by_shape(output.shape, check_head(head), class_count, input_shape)
+    guessed = head is None and class_count is None and reading.class_count != len(COCO_NAMES)
+    if guessed and not (reading.objectness or reading.channels_first) and _has_objectness(output):
+        raise _undecided(output.shape, "has the anchors of YOLOv8, but seems to hold an objectness")
+    return reading
+
+
+def _readings(shape: Shape) -> list[Yolo]:
+    return [
+        Yolo(objectness, channels_first, channels - 4 - objectness, anchors)
+        for channels_first, (channels, anchors) in ((True, shape), (False, shape[::-1]))
+        for objectness in (False, True)
+        if channels > 4 + objectness
+    ]
+
+
+@functools.lru_cache(maxsize=256)
+def _by_shape(
+    shape: Shape, family: str | None, class_count: int | None, input_shape: Shape | None
+) -> Yolo:
+    readings = [reading for reading in _readings(shape) if family in (None, reading.name)]
+    if not readings:
+        raise ValueError(f"an output of shape {(1, *shape)} has no room for a box and a score")
+    if class_count is not None:
+        readings = [reading for reading in readings if reading.class_count == class_count]
+        if not readings:
+            cause = f"does not have the {class_count} classes of class_names"
+            raise _undecided(shape, cause, "give one name for each class")
+    fitting = [r for r in readings if fits(r.anchors, r.anchors_per_cell, input_shape)]
+    if not fitting and input_shape is not None:
+        _refuse_other_input(readings, input_shape)
+    if not fitting and family is None and class_count is None:
+        at = f" at an input of {input_shape}" if input_shape else ""
+        raise _undecided(shape, f"does not have the anchor count of a known head{at}")
+    readings = _prefer(fitting or readings, lambda r: r.class_count == len(COCO_NAMES))
+    readings = _prefer(readings, lambda reading: reading.anchors > reading.class_count)
+    if family is not None:
+        return _prefer(readings, _in_own_order)[0]
+    if class_count is None and readings[0].class_count != len(COCO_NAMES):
+        # YOLOv5 is not exported with channels first, and YOLOv8's 81 classes last are YOLOX's 80.
+        readings = [r for r in readings if _in_own_order(r) or not r.objectness]
+        readings = [r for r in readings if _in_own_order(r) or r.class_count != 81]
+        readings = _prefer(readings, lambda r: _in_own_order(r) and r.square_input() is not None)
+    if len(readings) != 1:
+        raise _undecided(shape, "can be read in more than one way")
+    return readings[0]
+
+
+def _in_own_order(reading: Yolo) -> bool:
+    return reading.channels_first != reading.objectness
+
+
+def _prefer(readings: list[Yolo], is_better: Callable[[Yolo], bool]) -> list[Yolo]:
+    return [reading for reading in readings if is_better(reading)] or readings
+
+
+def _refuse_other_input(readings: list[Yolo], input_shape: Shape) -> None:
+    for reading in readings:
+        if square := reading.square_input():
+            raise ValueError(
+                f"output has {reading.anchors} anchors, as {reading.name} has at an input of "
+                f"{square}, but the transform or input_shape says {input_shape}: use the size "
+                "that the model was run at"
+            )
+
+
+def _has_objectness(rows: Array) -> bool:
+    """Class scores that rely on an objectness to silence the background are high there too."""
+    sample = rows[:: max(len(rows) // _SAMPLED_ANCHORS, 1), 5:]
+    return sample.size > 0 and np.count_nonzero(sample.max(axis=1) > 0.05) > len(sample) / 2
+
+
+def _undecided(shape: Shape, cause: str, cure: str = "pass the head that it is") -> ValueError:
+    readings = _prefer(_readings(shape), lambda reading: reading.anchors > reading.class_count)
+    listed = ", or as ".join(
+        f'head="{r.name}" with {r.class_count} class{"es" * (r.class_count != 1)}' for r in readings
+    )
+    return ValueError(f"an output of shape {(1, *shape)} {cause}. It reads as {listed}: {cure}")

@@ -1,0 +1,50 @@
+"""Whatever a runtime hands over, as one list of arrays for each image."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from boxcull.arrays import Array, as_numbers
+
+
+def _as_arrays(outputs: Any) -> list[Array]:
+    if type(outputs) is not np.ndarray:
+        if isinstance(outputs, Mapping):
+            outputs = list(outputs.values())
+        # A list of arrays is several outputs; a list of lists, or of single rows, is one.
+        if isinstance(outputs, list | tuple) and outputs and getattr(outputs[0], "ndim", 0) > 1:
+            return [as_numbers(output, "output") for output in outputs]
+    array = as_numbers(outputs, "output")
+    return [array if array.ndim > 1 else np.atleast_2d(array)]
+
+
+def one_image(outputs: Any, first_of_many: bool = False) -> list[Array]:
+    """The outputs of one image, without their batch axis."""
+    arrays = _as_arrays(outputs)
+    if arrays[0].ndim == 2:
+        return arrays
+    if len(arrays[0]) != 1 and not (first_of_many and len(arrays[0])):
+        raise ValueError(
+            f"output has shape {arrays[0].shape}, a batch of {len(arrays[0])}: "
+            "use postprocess_batch"
+        )
+    return [array[0] for array in arrays]
+
+
+def each_image(outputs: Any) -> list[list[Array]]:
+    """Split a batch: a model's outputs with a batch axis, or a list of one result per image."""
+    if isinstance(outputs, list | tuple) and _is_by_image(outputs):
+        return [one_image(output) for output in outputs]
+    arrays = _as_arrays(outputs)
+    if any(array.ndim < 3 or len(array) != len(arrays[0]) for array in arrays):
+        shapes = " and ".join(str(array.shape) for array in arrays)
+        raise ValueError(f"outputs of shape {shapes} share no batch axis: use postprocess")
+    return [list(image) for image in zip(*arrays, strict=True)]
+
+
+def _is_by_image(outputs: Any) -> bool:
+    if all(isinstance(output, list | tuple | Mapping) for output in outputs):
+        return True
+    shapes = {tuple(np.shape(output)) for output in outputs}
+    return len(shapes) == 1 and (len(shape := shapes.pop()) == 2 or shape[:1] == (1,))

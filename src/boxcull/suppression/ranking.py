@@ -1,0 +1,87 @@
+"""The order of candidates: best score first, and equal scores by lower index."""
+
+from typing import Any
+
+import numpy as np
+
+from boxcull.arrays import Floats, Indices
+from boxcull.jit import inline, kernel
+from boxcull.lanes import (
+    ALL,
+    LAST_LANE,
+    SHIFT,
+    WIDTH,
+    count_lanes,
+    item,
+    load,
+    put,
+    reinterpret,
+)
+
+_MAGNITUDE = (1 << 63) - 1
+
+
+def rank(scores: Floats, rows: Indices | None = None) -> Indices:
+    """The given rows, or all, from best to worst.
+
+    A score's bits and its index are packed into one integer, for NumPy's vectorised sort.
+    """
+    index_bits = len(scores).bit_length()
+    keys = np.empty(len(scores if rows is None else rows), np.int64)
+    _write_keys(scores, rows, index_bits, keys)
+    keys.sort()
+    # The index takes the place of a float64's last bits, so scores that are close may have tied.
+    if scores.itemsize == 4 or not _misordered(scores, keys, index_bits):
+        keys &= (1 << index_bits) - 1
+        return keys
+    ties = np.diff(keys >> index_bits) == 0
+    tied = np.append(ties, False) | np.append(False, ties)
+    keys &= (1 << index_bits) - 1
+    close = keys[tied]
+    keys[tied] = close[np.argsort(-scores[close], kind="stable")]
+    return keys
+
+
+@kernel
+def _write_keys(scores: Floats, rows: Indices | None, index_bits: int, keys: Indices) -> None:
+    for position in range(len(keys)):
+        row = position if rows is None else item(rows, position)
+        # Subtracting reverses the order, and makes -0.0 equal to 0.0.
+        bits = reinterpret(0.0 - item(scores, row), np.int64)
+        ascending = bits ^ ((bits >> 63) & _MAGNITUDE)
+        put(keys, position, (ascending >> index_bits << index_bits) | row)
+
+
+@kernel
+def _misordered(scores: Floats, keys: Indices, index_bits: int) -> bool:
+    index = (1 << index_bits) - 1
+    for position in range(1, len(keys)):
+        before, after = keys[position - 1], keys[position]
+        if (before ^ after) >> index_bits == 0 and scores[before & index] < scores[after & index]:
+            return True
+    return False
+
+
+@inline
+def rank_few(scores: Floats, floor: Any, padded: Floats, order: Indices) -> int:
+    """Write the rows that score above `floor` into `order`, best first, and give their number.
+
+    A row's place is the number of rows that beat it. Counting is quadratic, but has no branch to
+    mispredict. `padded` is room for the scores, rounded up to whole lanes.
+    """
+    blocks = (len(scores) + LAST_LANE) >> SHIFT
+    for row in range(blocks << SHIFT):
+        put(padded, row, item(scores, row) if row < len(scores) else -np.inf)
+    passed = 0
+    for row in range(len(scores)):
+        score = item(scores, row)
+        own, place = row >> SHIFT, 0
+        for block in range(own):
+            place += count_lanes(load(padded, block * WIDTH) >= score)
+        earlier = ALL >> (WIDTH - (row & LAST_LANE))
+        place += count_lanes((load(padded, own * WIDTH) == score) & earlier)
+        for block in range(own, blocks):
+            place += count_lanes(load(padded, block * WIDTH) > score)
+        put(order, place, row)
+        passed += score > floor
+    return passed

@@ -1,0 +1,100 @@
+"""Greedy suppression for large groups, in the tree's order and not the scores'.
+
+A box survives exactly when no surviving box that outranks it overlaps it. So an undecided box that
+outranks all its undecided rivals can be kept at once, wherever it stands in the overall ranking. If
+a rival outranks it, that rival is settled first. The result is the textbook loop's, but memory is
+visited neighbourhood by neighbourhood, and only the survivors need sorting.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from boxcull.arrays import Array, Floats, Indices
+from boxcull.geometry.blocks import lanes_between, read_block, read_entry
+from boxcull.geometry.overlap import Comparison, Measure, overlaps
+from boxcull.jit import inline, kernel
+from boxcull.lanes import LAST_LANE, SHIFT, first_lane, highest, item, load, put, where
+from boxcull.suppression.groups import Groups
+from boxcull.suppression.ranking import rank
+from boxcull.suppression.tree import Tree, build_tree, find_leaves, group_range, remove
+
+
+def sweep(
+    measure: Measure,
+    corners: Floats,
+    scores: Floats,
+    rows: Indices | None,
+    groups: Groups,
+    thresholds: Any,
+) -> Indices:
+    """The survivors among the given rows, or all, best first."""
+    tree = build_tree(corners, scores, rows, groups)
+    queue, rivals = np.empty((2, len(tree.living)), np.int64)
+    survivors = np.empty(len(tree.rows), np.int64)
+    kept = _sweep(measure, tree, thresholds, queue, rivals, survivors)
+    del tree
+    return rank(scores, survivors[:kept])
+
+
+@inline
+def _best_of(tree: Tree, leaf: int, mask: int, best: int) -> int:
+    """The best of a position and some entries of a leaf."""
+    scores = load(tree.scores, leaf << SHIFT)
+    mask &= scores >= item(tree.scores, best)
+    while mask:
+        position = (leaf << SHIFT) + first_lane(mask)
+        mask &= mask - 1
+        score, to_beat = item(tree.scores, position), item(tree.scores, best)
+        if score > to_beat or (
+            score == to_beat and item(tree.rows, position) < item(tree.rows, best)
+        ):
+            best = position
+    return best
+
+
+@kernel
+def _sweep(
+    measure: Measure, tree: Tree, thresholds: Any, queue: Indices, rivals: Array, survivors: Indices
+) -> int:
+    # The boxes that wait for a rival are stacked at the far end of `survivors`. No box is in both.
+    kept, bottom = 0, len(survivors)
+    for own in range(item(tree.levels, 1)):
+        top = bottom
+        while top < bottom or item(tree.living, own):
+            if top < bottom:
+                position = item(survivors, top)
+                top += 1
+                if not (item(tree.living, position >> SHIFT) >> (position & LAST_LANE)) & 1:
+                    continue
+            else:
+                scores = where(item(tree.living, own), load(tree.scores, own << SHIFT), -np.inf)
+                position = (own << SHIFT) + first_lane(scores == highest(scores))
+            home, itself = position >> SHIFT, 1 << (position & LAST_LANE)
+            query, row = read_entry(tree.blocks, position), item(tree.rows, position)
+            floor = tree.blocks.dtype.type(item(thresholds, row))
+            start, stop = group_range(tree, position)
+            head = tail = 0
+            if query[4] > 0:
+                head, tail = find_leaves(tree, measure.kind, query, floor, start, stop, queue)
+            best = position
+            for at in range(head, tail):
+                leaf = item(queue, at)
+                wanted = item(tree.living, leaf) & lanes_between(leaf, start, stop)
+                wanted &= ~(itself if leaf == home else 0)
+                others = read_block(tree.blocks, leaf)
+                comparison = Comparison(query, row, others, tree.rows, leaf << SHIFT, wanted, floor)
+                mask = (overlaps(measure, comparison) > floor) & wanted
+                put(rivals, at, mask)
+                best = _best_of(tree, leaf, mask, best)
+            if best != position:
+                top -= 2
+                put(survivors, top + 1, position)
+                put(survivors, top, best)
+                continue
+            for at in range(head, tail):
+                remove(tree, item(queue, at), item(rivals, at))
+            remove(tree, home, itself)
+            put(survivors, kept, row)
+            kept += 1
+    return kept
