@@ -1,5 +1,6 @@
 import os
 import resource
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -57,6 +58,13 @@ def test_a_failure_midway_is_one_line_and_leaves_no_file(run, monkeypatch, failu
     outcome = run("detect photo.png -m model.onnx -o results.json --draw drawn.png")
     assert (outcome.status, len(outcome.notes)) == (status, 1)
     assert outcome.notes[0].startswith(line)
+    assert set(Path().iterdir()) == before
+
+
+def test_being_killed_politely_leaves_no_file(run, monkeypatch):
+    monkeypatch.setattr(boxcull, "draw", lambda *_, **__: signal.raise_signal(signal.SIGTERM))
+    before = set(Path().iterdir())
+    assert run("detect photo.png -m model.onnx -o results.json --draw drawn.png").status == 130
     assert set(Path().iterdir()) == before
 
 

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import signal
 import sys
 from collections.abc import Callable
 
@@ -41,9 +42,11 @@ class UsageError(ValueError):
 
 
 def exit_status_of(run: Callable[[], int]) -> int:
+    # Left alone, `kill` and `timeout` would end the process with its temporary file in place.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status = run()
-        sys.stdout.flush()
+        print(end="", flush=True)
     except KeyboardInterrupt:
         note("Interrupted.")
         return INTERRUPTED
@@ -55,6 +58,7 @@ def exit_status_of(run: Callable[[], int]) -> int:
         note(f"error: {describe(error)}")
         return MISUSED if isinstance(error, UsageError) else FAILED
     finally:
+        signal.signal(signal.SIGTERM, previous)
         _drop_unwritable_output()
     return status
 
