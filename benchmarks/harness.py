@@ -90,20 +90,17 @@ Pass = tuple[Callable[..., Any], Sequence[tuple]]
 def time_in_turns(passes: Mapping[str, Pass], seconds: float) -> dict[str, float]:
     """Seconds a call: the median over rounds in which each makes one pass over its inputs."""
     samples: dict[str, list[float]] = {name: [] for name in passes}
-    order = list(passes)
-    began = perf_counter()
+    began, rounds = perf_counter(), 0
     gc.disable()
     try:
         # Three rounds at least, unless they are very slow.
-        while perf_counter() - began < seconds * (1 if len(samples[order[0]]) >= 3 else 2):
-            for name in order:
-                call, inputs = passes[name]
+        while perf_counter() - began < seconds * (1 if rounds >= 3 else 2):
+            rounds += 1
+            for name, (call, inputs) in passes.items():
                 start = perf_counter()
                 for arguments in inputs:
                     call(*arguments)
                 samples[name].append((perf_counter() - start) / len(inputs))
-            # Nobody always inherits the caches of the same neighbour.
-            order.reverse()
     finally:
         gc.enable()
     return {name: statistics.median(times) for name, times in samples.items()}

@@ -34,7 +34,7 @@ real_nms = partial(race, "nms:real", by_class=False)
 scene_nms = partial(race, "nms:synthetic", layout=scenes.scene)
 pile_nms = partial(race, "nms:synthetic", Target(1), layout=scenes.pile)
 
-UNINDEXED = ("powerboxes", "ONNX Runtime", "OpenCV", "torchvision")
+SLOW_ON_SCENES = ("powerboxes", "ONNX Runtime", "OpenCV", "torchvision", "SAHI")
 
 # fmt: off
 SECTIONS: dict[str, list[Row]] = {
@@ -60,9 +60,9 @@ SECTIONS: dict[str, list[Row]] = {
             scene_nms(Target(7, 20), layout=partial(scenes.scene, classes=80), count=10_000,
                       inputs=16)),
         Row("nms-100k", "`nms`, scene of 100,000 boxes",
-            scene_nms(Target(8, 15), count=100_000, inputs=4, too_slow=UNINDEXED)),
+            scene_nms(Target(8, 15), count=100_000, inputs=4, too_slow=SLOW_ON_SCENES)),
         Row("nms-1m", "`nms`, scene of 1,000,000 boxes",
-            scene_nms(Target(10, 20), count=1_000_000, inputs=2, too_slow=(*UNINDEXED, "SAHI"))),
+            scene_nms(Target(10, 20), count=1_000_000, inputs=2, too_slow=SLOW_ON_SCENES)),
         Row("iou-300", "`iou`, 300 x 300",
             race("iou:matrix", Target(7, 15), count=300, inputs=64)),
         Row("iou-3000", "`iou`, 3,000 x 3,000",

@@ -34,7 +34,7 @@ def real(settings: Settings, model: str, score_threshold: float) -> Work:
         empty = np.setdiff1d(their_rows[~visible[their_rows]], our_rows)
         shift = _ULTRALYTICS_SHIFT if name == "Ultralytics" else 0.0
         causes = compare_kept(found, IOU, np.append(our_rows, empty), their_rows, shift)
-        return causes | ({"it keeps boxes that clipping leaves empty"} if len(empty) else set())
+        return causes | ({"boxes that clipping leaves empty are kept"} if len(empty) else set())
 
     peers = {
         "NumPy + OpenCV": Contender(
