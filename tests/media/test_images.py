@@ -78,6 +78,13 @@ def test_16_bit_colour_files(suffix):
     assert_close(rgb_of(content), RGB)
 
 
+@pytest.mark.parametrize("format", ["JPEG", "PNG"])
+def test_garbled_exif_does_not_lose_the_photo(format):
+    content = saved(Image.fromarray(GREY), format, exif=b"Exif\0\0garbled block", dpi=(72, 72))
+    assert_close(rgb_of(content), GREY_AS_RGB, tolerance=2)
+    assert image_shape(content) == GREY.shape
+
+
 def test_only_fully_transparent_pixels_become_white():
     image = Image.fromarray(np.array([[[9, 8, 7, 0], [9, 8, 7, 128]]], np.uint8))
     assert rgb_of(saved(image, "PNG")).tolist() == [[[255, 255, 255], [9, 8, 7]]]

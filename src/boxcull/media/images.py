@@ -162,7 +162,11 @@ def _from_pil(image: Image.Image) -> Picture:
 
 
 def _turn(image: Image.Image) -> tuple[bool, int | None]:
-    return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (False, None))
+    orientation = 1
+    # Viewers show a photo whose EXIF block is garbled as it is stored.
+    with contextlib.suppress(SyntaxError, struct.error):
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    return _TURNS.get(orientation, (False, None))
 
 
 def _upright(pixels: Array, source: Image.Image) -> Pixels:
