@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, Seq
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
 
+import numpy as np
+
 from boxcull.arrays import Array, Shape
 from boxcull.detections import Detections
 from boxcull.detector.sessions import Model, Provider, open_session, read_input, read_metadata
@@ -43,11 +45,9 @@ class Detector:
 
     Attributes:
         input_shape: The (height, width) that the model is run at.
-        class_names: A name for each class id, as far as they are known.
     """
 
     input_shape: Shape
-    class_names: ClassNames
 
     def __init__(
         self,
@@ -69,7 +69,6 @@ class Detector:
         self._channel_order = channel_order
         self._options = options_from_metadata(read_metadata(self._session)) | given
         self.input_shape = self._input.shape(given.get("input_shape"))
-        self.class_names = as_class_names(self._options.get("class_names"))
         check_decoding_options(self._options)
         # Absolute, since a copy may be unpickled in another working directory.
         self._model = model if isinstance(model, bytes) else Path(model).absolute()
@@ -80,6 +79,13 @@ class Detector:
             "channel_order": channel_order,
             **given,
         }
+
+    @functools.cached_property
+    def class_names(self) -> ClassNames:
+        """A name for each class id, as far as they are known: those that detections carry."""
+        # Whether COCO's names apply depends on the class count, which only an output tells.
+        given = as_class_names(self._options.get("class_names"))
+        return given or self(np.zeros((1, 1, 3), np.uint8)).class_names
 
     def __call__(
         self,
@@ -145,7 +151,7 @@ class Detector:
 
     def __repr__(self) -> str:
         model = "<bytes>" if isinstance(self._model, bytes) else repr(str(self._model))
-        return f"Detector({model}, input_shape={self.input_shape}, {len(self.class_names)} classes)"
+        return f"Detector({model}, input_shape={self.input_shape})"
 
 
 def _given(options: DecodingOptions) -> DecodingOptions:
