@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -16,6 +17,7 @@ Shape: TypeAlias = tuple[int, int]
 ShapeLike: TypeAlias = int | Sequence[int]
 
 FLOAT32, FLOAT64, INT64 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int64)
+NO_LIMIT = sys.maxsize
 
 
 def is_tensor(value: object) -> bool:
@@ -26,7 +28,7 @@ def is_tensor(value: object) -> bool:
 
 def like(result: Array, given: Any) -> Any:
     """Answer a torch tensor with a tensor on its device, and anything else with the array."""
-    if type(given) is np.ndarray or not is_tensor(given):
+    if type(given) is ndarray or not is_tensor(given):
         return result
     tensor = sys.modules["torch"].from_numpy(result)
     return tensor if given.is_cpu else tensor.to(given.device)
@@ -34,7 +36,7 @@ def like(result: Array, given: Any) -> Any:
 
 def as_numbers(value: Any, name: str) -> Array:
     """An array of real numbers in native byte order, without a copy where possible."""
-    if type(value) is not np.ndarray:
+    if type(value) is not ndarray:
         if is_tensor(value):
             if value.dtype is sys.modules["torch"].bfloat16:
                 value = value.float()
@@ -76,7 +78,7 @@ def for_kernel(array: Array, dtype: np.dtype[Any] | None = None) -> Array:
 
 def as_floats(value: Any, name: str) -> Floats:
     """float32 and float64 stay, narrower floats become float32, and the rest float64."""
-    if type(value) is np.ndarray and (value.dtype is FLOAT32 or value.dtype is FLOAT64):
+    if type(value) is ndarray and (value.dtype is FLOAT32 or value.dtype is FLOAT64):
         return value if value.flags.carray else for_kernel(value)
     array = as_numbers(value, name)
     return for_kernel(array, FLOAT32 if array.dtype.char in "ef" else FLOAT64)
@@ -119,6 +121,28 @@ def as_ids(value: Any, count: int, name: str = "class_ids") -> Indices:
                 "is this a column of scores or coordinates?"
             )
     return for_kernel(given, INT64)
+
+
+def are_plain(boxes: Any, scores: Any, class_ids: Any) -> bool:
+    """Whether `as_rows`, `as_scores` and `as_ids` would pass these through, told in one call."""
+    return (
+        type(boxes) is type(scores) is ndarray
+        and boxes.dtype is scores.dtype is FLOAT32
+        and scores.ndim == 1
+        and boxes.shape == (len(scores), 4)
+        and boxes.flags.carray
+        and scores.flags.carray
+        and (
+            class_ids is None
+            or (
+                type(class_ids) is ndarray
+                and class_ids.dtype is INT64
+                and class_ids.ndim == 1
+                and len(class_ids) == len(scores)
+                and class_ids.flags.carray
+            )
+        )
+    )
 
 
 def _as_column(array: Array, count: int, name: str) -> Array:
@@ -185,11 +209,11 @@ def as_fraction(value: Any, name: str) -> float:
 def as_limit(value: Any, name: str) -> int:
     """A cap on a count; None means no cap."""
     if value is None:
-        return sys.maxsize
+        return NO_LIMIT
     if isinstance(value, int | np.integer) and not isinstance(value, bool) and value >= 0:
-        return min(int(value), sys.maxsize)
+        return min(int(value), NO_LIMIT)
     raise ValueError(
-        f"{name} must be a whole number from 0 up, or None for no limit, not {value!r}"
+        f"{name} must be a whole number from 0 up, not {value!r}"
     )
 
 

@@ -69,7 +69,7 @@ class Detections:
     ) -> None:
         corners = as_rows(boxes, "boxes", 4)
         count = len(corners)
-        columns = {
+        columns: dict[str, Array] = {
             "boxes": corners,
             "scores": as_scores(scores, count),
             "class_ids": as_ids(np.zeros(count, int) if class_ids is None else class_ids, count),
@@ -99,7 +99,7 @@ class Detections:
     def __setstate__(self, fields: dict[str, Any]) -> None:
         for value in fields.values():
             if type(value) is np.ndarray:
-                value.setflags(False)
+                value.setflags(False)  # type: ignore[call-arg]  # By keyword it costs triple.
         self.__dict__.update(fields)
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
@@ -221,7 +221,7 @@ class Detections:
             return title
         shown = self[:_PRINTED_ROWS]
         decimals = 1 if np.abs(shown.boxes).max() > 2 else 4
-        rows = [("score", "x1", "y1", "x2", "y2")]
+        rows: list[tuple[str, ...]] = [("score", "x1", "y1", "x2", "y2")]
         rows += [(f"{row.score:.3f}", *(f"{x:.{decimals}f}" for x in row.box)) for row in shown]
         width = max(len(cell) for row in rows for cell in row) + 2
         # The label comes last, where wide characters cannot push the numbers out of line.

@@ -2,6 +2,8 @@
 
 No `fastmath`: results must not depend on how the compiler reorders arithmetic near a threshold.
 No `parallel`: its default threading layer is unsafe under threads and fork.
+No allocation: callers pass in the arrays to fill. That does without Numba's runtime, which counts
+references to every array, and leaves large buffers to NumPy, which asks for huge pages.
 """
 
 import contextlib
@@ -20,8 +22,8 @@ from numba.extending import overload
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Division by zero follows IEEE 754 and raises nothing, which lets loops vectorise.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINE = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_INLINE = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
 
 
 def kernel(function: Function) -> Function:
@@ -36,10 +38,7 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a function that only kernels call. It must not allocate or return arrays.
-
-    Without Numba's runtime, passing arrays to it costs no reference counting.
-    """
+    """Compile a function that only kernels call."""
     return cast(Function, numba.njit(**_INLINE)(function))
 
 

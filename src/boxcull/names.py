@@ -24,6 +24,9 @@ class ClassNames(Mapping[int, str]):
     def __len__(self) -> int:
         return len(self._names)
 
+    def __hash__(self) -> int:
+        return len(self._names)
+
     def __repr__(self) -> str:
         return repr(self._names)
 

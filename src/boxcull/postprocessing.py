@@ -1,8 +1,10 @@
 """Raw model output in, Detections out."""
 
+import functools
+import operator
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -14,11 +16,14 @@ from boxcull.heads.coco import COCO_NAMES
 from boxcull.heads.identify import check_head, identify
 from boxcull.heads.outputs import each_image, one_image
 from boxcull.heads.protocol import Candidates, Request
+from boxcull.heads.yolo import Yolo
 from boxcull.names import ClassNames, as_class_names
 from boxcull.options import DecodingOptions, check_options
-from boxcull.rules import choose, read_rules
+from boxcull.rules import Rules, choose, read_rules
 
 DEFAULT_SCORE = 0.25
+
+_shape_of = operator.attrgetter("shape")
 
 
 def postprocess(
@@ -31,7 +36,6 @@ def postprocess(
         transform: From `preprocess`. Without it, boxes are in the model's input pixels, unclipped.
         **options: See `DecodingOptions`.
     """
-    check_options(options, DecodingOptions)
     return _postprocess(one_image(output), transform, options)
 
 
@@ -62,8 +66,8 @@ def postprocess_batch(
 
 def infer_input_shape(output: Any, **options: Unpack[DecodingOptions]) -> Shape:
     """The square input that an output's anchor count implies. A batch is judged by its first."""
-    arrays = one_image(output, first_of_many=True)
-    head = identify(arrays, options.get("head"), len(_given_names(options)) or None, None)
+    shapes = tuple(map(_shape_of, one_image(output, first_of_many=True)))
+    head = identify(shapes, options.get("head"), len(_given_names(options)) or None, None)
     shape = head.square_input()
     if shape is None:
         raise ValueError(
@@ -81,23 +85,50 @@ def check_decoding_options(options: DecodingOptions) -> None:
     _request(options, 0.0, _input_shape(options, None))
 
 
-def _postprocess(
-    outputs: list[Array], transform: Transform | None, options: DecodingOptions
-) -> Detections:
-    input_shape = _input_shape(options, transform)
+class _Plan(NamedTuple):
+    """All that follows from the options and the shapes, before any value is read."""
+
+    head: Yolo
+    names: ClassNames
+    rules: Rules
+    request: Request
+
+
+def _make_plan(
+    shapes: tuple[tuple[int, ...], ...], transform_input: Shape | None, **options: Any
+) -> _Plan:
+    check_options(options, DecodingOptions)
+    input_shape = _input_shape(options, transform_input)
     names = _given_names(options)
-    head = identify(outputs, options.get("head"), len(names) or None, input_shape)
+    head = identify(shapes, options.get("head"), len(names) or None, input_shape)
     if not names and head.class_count == len(COCO_NAMES):
         names = COCO_NAMES
     rules = read_rules(options, names, head.class_count, DEFAULT_SCORE)
-    floor = rules.score_floor
-    candidates = head.decode(outputs, _request(options, floor, input_shape))
+    return _Plan(head, names, rules, _request(options, rules.score_floor, input_shape))
+
+
+# Planning costs more than suppressing a usual image's boxes, and a stream repeats its options.
+_cached_plan = functools.lru_cache(maxsize=64, typed=True)(_make_plan)
+_IMMUTABLE = frozenset({float, int, bool, str, type(None), ClassNames})
+
+
+def _postprocess(outputs: list[Array], transform: Transform | None, options: Any) -> Detections:
+    if transform is not None and not isinstance(transform, Transform):
+        raise TypeError(
+            f"transform must be a Transform, not {type(transform).__name__}: take it from "
+            "preprocess, or make it with Transform.letterbox(image.shape, input_shape)"
+        )
+    plan = _cached_plan if _IMMUTABLE.issuperset(map(type, options.values())) else _make_plan
+    head, names, rules, request = plan(
+        tuple(map(_shape_of, outputs)), None if transform is None else transform.input_shape, **options
+    )
+    candidates = head.decode(outputs, request)
     boxes, scores, class_ids, sources = candidates
     if not all_ordinary(boxes):
         boxes = _widened(candidates)
-    rows = choose(rules, boxes, scores, class_ids, floor)
+    rows = choose(rules, boxes, scores, class_ids, request.score_floor)
     restored = np.empty((min(len(rows), rules.max_detections), 4), boxes.dtype)
-    count = restore_boxes(boxes, rows, transform and transform.axes, restored)
+    count = restore_boxes(boxes, rows, None if transform is None else transform.axes, restored)
     rows = rows[:count]
     return Detections._adopt(
         boxes=restored[:count],
@@ -105,33 +136,26 @@ def _postprocess(
         class_ids=class_ids[rows],
         source_indices=sources[rows],
         class_names=names,
-        image_shape=transform and transform.image_shape,
+        image_shape=None if transform is None else transform.image_shape,
     )
 
 
-def _given_names(options: DecodingOptions) -> ClassNames:
+def _given_names(options: Any) -> ClassNames:
     names = as_class_names(options.get("class_names"))
     if not names.count_from_zero:
         raise ValueError(f"class_names must name each id from 0 to {len(names) - 1}, with no gaps")
     return names
 
 
-def _input_shape(options: DecodingOptions, transform: Transform | None) -> Shape | None:
+def _input_shape(options: Any, transform_input: Shape | None) -> Shape | None:
     given = options.get("input_shape")
     shape = None if given is None else as_shape(given, "input_shape")
-    if transform is None:
-        return shape
-    if not isinstance(transform, Transform):
-        raise TypeError(
-            f"transform must be a Transform, not {type(transform).__name__}: take it from "
-            "preprocess, or make it with Transform.letterbox(image.shape, input_shape)"
-        )
-    if shape not in (None, transform.input_shape):
-        raise ValueError(f"input_shape is {shape}, but the transform's is {transform.input_shape}")
-    return transform.input_shape
+    if shape and transform_input and shape != transform_input:
+        raise ValueError(f"input_shape is {shape}, but the transform's is {transform_input}")
+    return shape or transform_input
 
 
-def _request(options: DecodingOptions, floor: float, input_shape: Shape | None) -> Request:
+def _request(options: Any, floor: float, input_shape: Shape | None) -> Request:
     normalized = options.get("normalized")
     return Request(
         floor,

@@ -1,4 +1,4 @@
-"""The suppression options, checked and with class names resolved, and their effect on candidates."""
+"""The suppression options, checked and resolved, and their effect on candidates."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -82,7 +82,7 @@ def read_rules(
         raise ValueError(f"method must be one of {', '.join(_METHODS)}, not {method!r}")
     if method == "none" and (agnostic or overlap or get("iou_threshold") is not None):
         raise ValueError(
-            'method="none" suppresses nothing, so iou_threshold, overlap and class_agnostic '
+            'method="none" suppresses nothing, so iou_threshold, overlap= and class_agnostic '
             "would have no effect: leave them out"
         )
     return Rules(

@@ -4,23 +4,33 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from boxcull.arrays import Floats
+from boxcull.arrays import Array, Floats
 from boxcull.geometry.boxes import corners_at
-from boxcull.jit import inline
+from boxcull.jit import inline, kernel
 from boxcull.lanes import ALL, LAST_LANE, SHIFT, WIDTH, item, load, maximum, put
 
 # x1, y1, x2, y2 and area: five numbers for one box, or five lanes for a block.
 Box: TypeAlias = tuple[Any, Any, Any, Any, Any]
 
 BLOCK_SIZE = 5 * WIDTH
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 def new_blocks(count: int, dtype: np.dtype[Any]) -> Floats:
     """Zeroed room for `count` blocks. It starts on a cache line, so that no load straddles two."""
-    room = np.zeros(count * BLOCK_SIZE + _CACHE_LINE, dtype)
-    skip = -room.__array_interface__["data"][0] % _CACHE_LINE // dtype.itemsize
-    return room[skip : skip + count * BLOCK_SIZE]
+    room = np.zeros(count * BLOCK_SIZE + CACHE_LINE, dtype)
+    return room[_misalignment(room) :]
+
+
+@kernel
+def _misalignment(room: Floats) -> int:
+    return to_cache_line(room)
+
+
+@inline
+def to_cache_line(room: Array) -> int:
+    """The number of elements before the array's first whole cache line."""
+    return -np.int64(room.ctypes.data) % CACHE_LINE // room.itemsize  # type: ignore[return-value]
 
 
 @inline

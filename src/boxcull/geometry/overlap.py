@@ -94,7 +94,7 @@ def box_overlap(kind: int, a: Box, b: Box) -> Lanes:
 
 
 class BoxOverlap(NamedTuple):
-    """IoU, GIoU, DIoU or intersection over smaller. The kind is a value, so one build serves all."""
+    """IoU, GIoU, DIoU or intersection over smaller. One compilation serves them all."""
 
     kind: int
 

@@ -3,15 +3,12 @@
 import functools
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
-from boxcull.arrays import Array, Shape
+from boxcull.arrays import Shape
 from boxcull.heads.anchors import fits
 from boxcull.heads.coco import COCO_NAMES
 from boxcull.heads.yolo import Yolo
 
 FAMILIES = {"yolov8": "yolov8", "yolo11": "yolov8", "yolov5": "yolov5", "yolov7": "yolov5"}
-_SAMPLED_ANCHORS = 64
 
 
 def check_head(head: object) -> str | None:
@@ -23,22 +20,23 @@ def check_head(head: object) -> str | None:
 
 
 def identify(
-    outputs: Sequence[Array], head: object, class_count: int | None, input_shape: Shape | None
+    shapes: Sequence[tuple[int, ...]],
+    head: object,
+    class_count: int | None,
+    input_shape: Shape | None,
 ) -> Yolo:
-    """The head behind one image's outputs, which have no batch axis."""
-    output, *others = outputs
+    """The head behind one image's outputs, from their shapes without the batch axis."""
     # Some YOLOv5 exports also give the undecoded map of each stride, which adds nothing.
-    if output.ndim != 2 or any(other.ndim != 4 for other in others):
-        shapes = " and ".join(str((1, *each.shape)) for each in outputs)
+    if len(shapes[0]) != 2 or any(len(other) != 4 for other in shapes[1:]):
+        listed = " and ".join(str((1, *shape)) for shape in shapes)
         raise ValueError(
-            f"an output of shape {shapes} is not a YOLO box head, such as (1, 84, 8400) or "
+            f"an output of shape {listed} is not a YOLO box head, such as (1, 84, 8400) or "
             "(1, 25200, 85): is this a detection model?"
         )
-    reading = _by_shape(output.shape, check_head(head), class_count, input_shape)
+    rows, columns = shapes[0]
+    reading = _by_shape((rows, columns), check_head(head), class_count, input_shape)
     guessed = head is None and class_count is None and reading.class_count != len(COCO_NAMES)
-    if guessed and not (reading.objectness or reading.channels_first) and _has_objectness(output):
-        raise _undecided(output.shape, "has the anchors of YOLOv8, but seems to hold an objectness")
-    return reading
+    return reading._replace(doubtful=guessed and not (reading.objectness or reading.channels_first))
 
 
 def _readings(shape: Shape) -> list[Yolo]:
@@ -65,6 +63,8 @@ def _by_shape(
     fitting = [r for r in readings if fits(r.anchors, r.anchors_per_cell, input_shape)]
     if not fitting and input_shape is not None:
         _refuse_other_input(readings, input_shape)
+    if not fitting and family is not None:
+        _refuse_other_family(readings, input_shape)
     if not fitting and family is None and class_count is None:
         at = f" at an input of {input_shape}" if input_shape else ""
         raise _undecided(shape, f"does not have the anchor count of a known head{at}")
@@ -95,15 +95,21 @@ def _refuse_other_input(readings: list[Yolo], input_shape: Shape) -> None:
         if square := reading.square_input():
             raise ValueError(
                 f"output has {reading.anchors} anchors, as {reading.name} has at an input of "
-                f"{square}, but the transform or input_shape says {input_shape}: use the size "
+                f"{square}, but the input is said to be {input_shape}: use the size "
                 "that the model was run at"
             )
 
 
-def _has_objectness(rows: Array) -> bool:
-    """Class scores that rely on an objectness to silence the background are high there too."""
-    sample = rows[:: max(len(rows) // _SAMPLED_ANCHORS, 1), 5:]
-    return sample.size > 0 and np.count_nonzero(sample.max(axis=1) > 0.05) > len(sample) / 2
+def _refuse_other_family(readings: list[Yolo], input_shape: Shape | None) -> None:
+    """A named head may have any anchor count, unless the count is plainly another family's."""
+    for reading in readings:
+        other = reading._replace(objectness=not reading.objectness)
+        cells = other.anchors_per_cell
+        if fits(other.anchors, cells, input_shape) and (input_shape or other.square_input()):
+            raise ValueError(
+                f'head="{reading.name}" does not fit {reading.anchors} anchors: with '
+                f"{reading.anchors_per_cell} for each cell, that is another family's count"
+            )
 
 
 def _undecided(shape: Shape, cause: str, cure: str = "pass the head that it is") -> ValueError:

@@ -15,6 +15,7 @@ from boxcull.jit import inline, kernel
 from boxcull.lanes import (
     ALL,
     WIDTH,
+    Lanes,
     filled,
     first_lane,
     highest,
@@ -32,8 +33,8 @@ from boxcull.lanes import (
 # A real sigmoid gives 1.0000001 and -6e-8, so only scores further out than this mean logits.
 _TOLERANCE = 0.001
 # Reading several rows at once keeps more of memory's latency in flight.
-_ROWS_AT_ONCE = 8
-_ANCHORS_AHEAD = 32
+_ROWS_AT_ONCE = 16
+_ANCHORS_AHEAD = 128
 _INTEGERS = {size: np.dtype(f"i{size}") for size in (2, 4, 8)}
 
 
@@ -73,7 +74,8 @@ def promising(table: Table, score_floor: float, multi_label: bool) -> tuple[Indi
     bits, limits = as_bits(values), _limits(values.dtype, score_floor)
     found = np.empty((2, values.shape[channels_first]), np.int64)
     if channels_first and values.shape[1] >= WIDTH:
-        count = _scan_channels(bits, first, classes, objectness, *limits, found)
+        best = np.empty(found.size, bits.dtype)
+        count = _scan_channels(bits, first, classes, objectness, *limits, best, found)
     else:
         rows = bits.T.copy() if channels_first else bits
         count = _scan_anchors(rows, first, classes, objectness, *limits, found)
@@ -113,6 +115,22 @@ def _are_probabilities(top: Any, unsigned_top: Any, top_limit: int, bottom_limit
     return outside == 0
 
 
+@inline
+def _challenge(
+    bits: Array, offset: int, first_class: int, rows: int, leaders: tuple[Lanes, Lanes, Lanes]
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Update some anchors' best scores and classes, and the highest unsigned bits, from rows."""
+    score, winner, unsigned_top = leaders
+    for row in range(rows):
+        at = offset + row * bits.shape[1]
+        prefetch(bits, at + _ANCHORS_AHEAD)
+        value = load(bits, at)
+        unsigned_top = maximum(unsigned_top, unsigned(value))
+        winner = where(value > score, first_class + row, winner)
+        score = maximum(value, score)
+    return score, winner, unsigned_top
+
+
 @kernel
 def _scan_channels(
     bits: Array,
@@ -122,26 +140,29 @@ def _scan_channels(
     floor: int,
     top_limit: int,
     bottom_limit: int,
+    best: Array,
     found: Indices,
 ) -> int:
     """Write the promising anchors and their best classes. Give their number; -1 for bad scores."""
     anchors = bits.shape[1]
-    best = np.empty(2 * anchors, bits.dtype)
     zero = filled(bits.dtype.type(0))
     top, unsigned_top = zero, unsigned(zero)
     count = 0
-    for start in range(0, classes, _ROWS_AT_ONCE):
+    for group in range(0, classes, _ROWS_AT_ONCE):
+        # The last group of rows overlaps the one before it, as does the last step along them.
+        start = max(min(group, classes - _ROWS_AT_ONCE), 0)
         for step in range(0, anchors, WIDTH):
-            # The last step overlaps the one before it.
             at = min(step, anchors - WIDTH)
-            score = load(best, at) if start else zero
-            winner = load(best, anchors + at) if start else zero
-            for offset in range(_ROWS_AT_ONCE):
-                class_id = min(start + offset, classes - 1)
-                value = load(bits, (first + class_id) * anchors + at)
-                unsigned_top = maximum(unsigned_top, unsigned(value))
-                winner = where(value > score, class_id, winner)
-                score = maximum(value, score)
+            leaders = zero, zero, unsigned_top
+            if group:
+                leaders = load(best, at), load(best, anchors + at), unsigned_top
+            offset = (first + start) * anchors + at
+            # With a constant count, the loop unrolls.
+            if classes >= _ROWS_AT_ONCE:
+                leaders = _challenge(bits, offset, start, _ROWS_AT_ONCE, leaders)
+            else:
+                leaders = _challenge(bits, offset, start, classes, leaders)
+            score, winner, unsigned_top = leaders
             if start + _ROWS_AT_ONCE < classes:
                 store(best, at, score)
                 store(best, anchors + at, winner)
@@ -152,6 +173,10 @@ def _scan_channels(
                 value = load(bits, objectness * anchors + at)
                 top, unsigned_top = maximum(top, value), maximum(unsigned_top, unsigned(value))
                 passed &= value > floor
+            if passed:
+                # The boxes, which decoding will want and this pass does not read.
+                for channel in range(4):
+                    prefetch(bits, channel * anchors + at)
             while passed:
                 lane = first_lane(passed)
                 passed &= passed - 1
@@ -176,15 +201,27 @@ def _scan_anchors(
     anchors, channels = bits.shape
     zero = filled(bits.dtype.type(0))
     top, unsigned_top = zero, unsigned(zero)
+    listed = anchors
+    if objectness >= 0:
+        listed = 0
+        most = bits.dtype.type(0)
+        for anchor in range(anchors):
+            prefetch(bits, (anchor + _ANCHORS_AHEAD) * channels + objectness)
+            presence = item(bits, anchor * channels + objectness)
+            most = maximum(most, presence)
+            if presence > floor:
+                put(found, listed, anchor)
+                listed += 1
+            elif presence < 0:
+                unsigned_top = maximum(unsigned_top, unsigned(filled(presence)))
+        top = filled(most)
     count = 0
-    for anchor in range(anchors):
+    for place in range(listed):
+        anchor = item(found, place) if objectness >= 0 else place
         row = anchor * channels
-        if objectness >= 0:
-            prefetch(bits, row + _ANCHORS_AHEAD * channels + objectness)
-            value = filled(item(bits, row + objectness))
-            top, unsigned_top = maximum(top, value), maximum(unsigned_top, unsigned(value))
-            if item(bits, row + objectness) <= floor:
-                continue
+        later = item(found, min(place + 8, listed - 1)) if objectness >= 0 else place + 16
+        for step in range(0, channels + WIDTH, WIDTH):
+            prefetch(bits, later * channels + step)
         score = zero
         for step in range(0, classes, WIDTH if classes >= WIDTH else 1):
             if classes >= WIDTH:

@@ -24,6 +24,7 @@ class Yolo(NamedTuple):
     channels_first: bool
     class_count: int
     anchors: int
+    doubtful: bool = False  # Whether the shape would also suit a head with objectness.
 
     @property
     def name(self) -> str:
@@ -37,6 +38,11 @@ class Yolo(NamedTuple):
         return square_input(self.anchors, self.anchors_per_cell)
 
     def decode(self, outputs: Sequence[Array], request: Request) -> Candidates:
+        if self.doubtful and _has_objectness(outputs[0]):
+            raise ValueError(
+                f"an output of shape {(1, *outputs[0].shape)} has the anchors of YOLOv8, but seems "
+                'to hold an objectness, as YOLOX does: if it is YOLOv8, pass head="yolov8"'
+            )
         table = self._table(outputs[0])
         anchors, class_ids = promising(table, request.score_floor, request.multi_label)
         dtype = FLOAT64 if table.values.itemsize == 8 else FLOAT32
@@ -76,6 +82,12 @@ class Yolo(NamedTuple):
                 "size of the model's input: pass a transform or input_shape"
             )
         return shape
+
+
+def _has_objectness(rows: Array) -> bool:
+    """Class scores that rely on an objectness to silence the background are high there too."""
+    sample = rows[:: max(len(rows) // 64, 1), 5:]
+    return bool(sample.size and np.count_nonzero(sample.max(axis=1) > 0.05) > len(sample) / 2)
 
 
 @kernel

@@ -1,14 +1,14 @@
 """Suppression for callers with plain arrays."""
 
 import math
-import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from boxcull.arrays import (
-    INT64,
+    NO_LIMIT,
+    are_plain,
     as_fraction,
     as_ids,
     as_limit,
@@ -20,8 +20,10 @@ from boxcull.arrays import (
 )
 from boxcull.geometry.boxes import BoxFormat, as_corners, to_corners
 from boxcull.geometry.overlap import CIOU, KINDS, BoxOverlapName, box_measure
-from boxcull.suppression.greedy import FEW, greedy
-from boxcull.suppression.scan import scan_few
+from boxcull.suppression.greedy import greedy
+from boxcull.suppression.scan import CROWDED, scan_unchecked
+
+_NO_FLOOR = -math.inf
 
 
 def nms(
@@ -55,21 +57,24 @@ def nms(
     Returns:
         The int64 indices of the kept boxes, best first; a tensor if `boxes` is one.
     """
-    given = as_rows(boxes, "boxes", 4)
-    count = len(given)
-    values = as_scores(scores, count)
-    ids = None if class_ids is None else as_ids(class_ids, count)
+    given: Any = boxes
+    values: Any = scores
+    ids: Any = class_ids
+    if not are_plain(given, values, ids):
+        given = as_rows(boxes, "boxes", 4)
+        values = as_scores(scores, len(given))
+        ids = None if class_ids is None else as_ids(class_ids, len(given))
     threshold = as_fraction(iou_threshold, "iou_threshold")
-    floor = -math.inf if score_threshold is None else as_number(score_threshold, "score_threshold")
-    limit = sys.maxsize if max_detections is None else as_limit(max_detections, "max_detections")
+    floor = _NO_FLOOR if score_threshold is None else as_number(score_threshold, "score_threshold")
+    limit = NO_LIMIT if max_detections is None else as_limit(max_detections, "max_detections")
 
-    if count <= FEW and type(overlap) is str and (kind := KINDS.get(overlap, CIOU)) != CIOU:
-        corners = to_corners(given, box_format, pixel_inclusive)
-        order = np.empty(count, INT64)
-        numbers = 0 if ids is None else ids
-        kept = scan_few(kind, corners, values, numbers, threshold, floor, limit, order)
-        if kept >= 0:
-            return like(order[:kept], boxes)
+    kind = KINDS.get(overlap, CIOU) if type(overlap) is str else CIOU
+    if kind != CIOU and len(given) <= CROWDED:
+        plain = box_format == "xyxy" and not pixel_inclusive
+        corners = given if plain else to_corners(given, box_format, pixel_inclusive)
+        kept = scan_unchecked(kind, corners, values, ids, threshold, floor, limit)
+        if kept is not None:
+            return kept if given is boxes else like(kept, boxes)
 
     corners = as_corners(given, "boxes", box_format, pixel_inclusive)
     require_finite(values, "scores")
@@ -82,4 +87,6 @@ def batched_nms(
     boxes: ArrayLike, scores: ArrayLike, idxs: ArrayLike, iou_threshold: float, **options: Any
 ) -> Any:
     """`nms` by class, with torchvision's signature. Takes the keyword options of `nms` too."""
-    return nms(boxes, scores, iou_threshold, class_ids=idxs, **options)
+    if options:
+        return nms(boxes, scores, iou_threshold, class_ids=idxs, **options)
+    return nms(boxes, scores, iou_threshold, class_ids=idxs)  # Unpacking, even of nothing, is slow.

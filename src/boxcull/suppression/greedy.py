@@ -9,12 +9,8 @@ from boxcull.arrays import Floats, Indices
 from boxcull.geometry.overlap import BoxOverlap, Measure
 from boxcull.suppression.groups import group
 from boxcull.suppression.ranking import rank
-from boxcull.suppression.scan import scan, scan_few
+from boxcull.suppression.scan import CROWDED, scan, scan_unchecked
 
-# Up to this many boxes, ranking by counting beats a call to NumPy's sort.
-FEW = 256
-# A scan's cost per box grows with the size of its group; past this, the tree's is lower.
-_CROWDED = 2500
 # Past this many boxes a scan, which jumps about in order of score, waits on memory.
 _MANY = 200_000
 
@@ -36,17 +32,15 @@ def greedy(
         limit: The most survivors to give.
     """
     count = len(scores if rows is None else rows)
-    if count <= FEW and rows is None and type(measure) is BoxOverlap:
-        order = np.empty(count, np.int64)
-        numbers = 0 if class_ids is None else class_ids
-        kept = scan_few(measure.kind, corners, scores, numbers, thresholds, -np.inf, limit, order)
-        if kept >= 0:
-            return order[:kept]
+    if count <= CROWDED and rows is None and type(measure) is BoxOverlap:
+        kept = scan_unchecked(measure.kind, corners, scores, class_ids, thresholds, -np.inf, limit)
+        if kept is not None:
+            return kept
     if count == 0:
         return np.empty(0, np.int64)
     groups = group(class_ids, rows, count)
     # With a limit, a scan stops after that many survivors: about one box in four.
-    if min(groups.crowding, 4 * limit) <= _CROWDED and count <= _MANY:
+    if min(groups.crowding, 4 * limit) <= CROWDED and count <= _MANY:
         return scan(measure, corners, rank(scores, rows), groups, thresholds, limit)
     # Imported here so that a process that never needs the tree does not pay to set it up.
     from boxcull.suppression.sweep import sweep

@@ -27,7 +27,7 @@ _CELL_OCTAVES = 1  # A cell is 2**1 times the middle size of its class.
 _LONG_RUN = 128
 _REFINEMENTS = 3
 
-# A float64's bits are its logarithm, closely enough: whole octaves above this bit, a fraction below.
+# A float64's bits are its logarithm, closely enough: whole octaves from this bit up.
 _OCTAVE = 52
 _CLASS = _OCTAVE + _OCTAVE_BITS
 _MIDDLE_CLASS = 1 << (_CLASS_BITS - 1)

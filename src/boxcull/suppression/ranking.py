@@ -1,10 +1,8 @@
 """The order of candidates: best score first, and equal scores by lower index."""
 
-from typing import Any
-
 import numpy as np
 
-from boxcull.arrays import Floats, Indices
+from boxcull.arrays import INT64, Floats, Indices
 from boxcull.jit import inline, kernel
 from boxcull.lanes import (
     ALL,
@@ -27,12 +25,11 @@ def rank(scores: Floats, rows: Indices | None = None) -> Indices:
     A score's bits and its index are packed into one integer, for NumPy's vectorised sort.
     """
     index_bits = len(scores).bit_length()
-    keys = np.empty(len(scores if rows is None else rows), np.int64)
+    keys = np.empty(len(scores if rows is None else rows), INT64)
     _write_keys(scores, rows, index_bits, keys)
     keys.sort()
     # The index takes the place of a float64's last bits, so scores that are close may have tied.
-    if scores.itemsize == 4 or not _misordered(scores, keys, index_bits):
-        keys &= (1 << index_bits) - 1
+    if _strip_keys(scores, keys, index_bits):
         return keys
     ties = np.diff(keys >> index_bits) == 0
     tied = np.append(ties, False) | np.append(False, ties)
@@ -53,18 +50,21 @@ def _write_keys(scores: Floats, rows: Indices | None, index_bits: int, keys: Ind
 
 
 @kernel
-def _misordered(scores: Floats, keys: Indices, index_bits: int) -> bool:
+def _strip_keys(scores: Floats, keys: Indices, index_bits: int) -> bool:
+    """Reduce sorted keys to rows, unless some are out of order."""
     index = (1 << index_bits) - 1
-    for position in range(1, len(keys)):
+    for position in range(1, len(keys) if scores.itemsize > 4 else 0):
         before, after = keys[position - 1], keys[position]
         if (before ^ after) >> index_bits == 0 and scores[before & index] < scores[after & index]:
-            return True
-    return False
+            return False
+    for position in range(len(keys)):
+        put(keys, position, item(keys, position) & index)
+    return True
 
 
 @inline
-def rank_few(scores: Floats, floor: Any, padded: Floats, order: Indices) -> int:
-    """Write the rows that score above `floor` into `order`, best first, and give their number.
+def rank_few(scores: Floats, padded: Floats, order: Indices) -> None:
+    """Write the rows into `order`, best first.
 
     A row's place is the number of rows that beat it. Counting is quadratic, but has no branch to
     mispredict. `padded` is room for the scores, rounded up to whole lanes.
@@ -72,7 +72,6 @@ def rank_few(scores: Floats, floor: Any, padded: Floats, order: Indices) -> int:
     blocks = (len(scores) + LAST_LANE) >> SHIFT
     for row in range(blocks << SHIFT):
         put(padded, row, item(scores, row) if row < len(scores) else -np.inf)
-    passed = 0
     for row in range(len(scores)):
         score = item(scores, row)
         own, place = row >> SHIFT, 0
@@ -83,5 +82,3 @@ def rank_few(scores: Floats, floor: Any, padded: Floats, order: Indices) -> int:
         for block in range(own, blocks):
             place += count_lanes(load(padded, block * WIDTH) > score)
         put(order, place, row)
-        passed += score > floor
-    return passed

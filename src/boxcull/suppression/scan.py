@@ -3,16 +3,19 @@
 That is quadratic, but it takes a block of candidates at a time, with no branch to mispredict.
 """
 
+import threading
 from typing import Any
 
 import numpy as np
+from numpy import empty  # Looking it up on each call would cost a measurable share of a small scan.
 
-from boxcull.arrays import Floats, Indices
+from boxcull.arrays import INT64, Floats, Indices
 from boxcull.geometry.blocks import (
     BLOCK_SIZE,
+    CACHE_LINE,
     box_at,
+    to_cache_line,
     lanes_between,
-    new_blocks,
     read_block,
     read_entry,
     write_entry,
@@ -20,22 +23,61 @@ from boxcull.geometry.blocks import (
 from boxcull.geometry.boxes import are_ordinary
 from boxcull.geometry.overlap import BoxOverlap, Comparison, Measure, overlaps
 from boxcull.jit import inline, kernel
-from boxcull.lanes import LAST_LANE, SHIFT, WIDTH, first_lane, item, prefetch, put
+from boxcull.lanes import LAST_LANE, SHIFT, WIDTH, filled, first_lane, item, prefetch, put, store
 from boxcull.suppression.groups import SMALL_IDS, Groups, count_groups, id_span
-from boxcull.suppression.ranking import rank_few
+from boxcull.suppression.ranking import rank, rank_few
 
+# The cost per box grows with the size of its group; past this, the tree's is lower.
+CROWDED = 2500
 _LOOK_AHEAD = 16
+# Up to this many boxes, ranking by counting beats a call to NumPy's sort.
+_FEW = 128
+# Working memory, in int64s: for each box its entry, row and position and a share of a mask; and
+# a spare block, the way to a cache line, and the starts of the groups.
+_ROOM_PER_BOX = 8
+_ROOM = BLOCK_SIZE + CACHE_LINE + SMALL_IDS + 1
+
+
+class _Scratch(threading.local):
+    """Allocating working memory on each call would add a tenth to a small scan."""
+
+    def __init__(self) -> None:
+        self.room = empty(_ROOM_PER_BOX * CROWDED + _ROOM, INT64)
+
+
+_scratch = _Scratch()
 
 
 def scan(
     measure: Measure, corners: Floats, order: Indices, groups: Groups, thresholds: Any, limit: int
 ) -> Indices:
     """The survivors among the rows in `order`, best first. Overwrites `order` and the starts."""
-    count = len(order)
-    blocks = new_blocks((count >> SHIFT) + 1, corners.dtype)
-    room = np.empty(2 * count + (count >> SHIFT) + 1, np.int64)
-    kept = _scan(measure, corners, order, *groups[:2], thresholds, limit, blocks, room)
+    room = empty(_ROOM_PER_BOX * len(order) + _ROOM, INT64)
+    kept = _scan(measure, corners, order, groups.numbers, groups.starts, thresholds, limit, room)
     return order[:kept].copy()
+
+
+def scan_unchecked(
+    kind: int,
+    corners: Floats,
+    scores: Floats,
+    class_ids: Indices | None,
+    thresholds: Any,
+    score_floor: float,
+    limit: int,
+) -> Indices | None:
+    """Check, rank, group and suppress in one kernel: for few boxes, calls cost more than work.
+
+    Takes up to `CROWDED` boxes. None means that the input is bad or unusual.
+    """
+    count = len(scores)
+    order = empty(count, INT64) if count <= _FEW else rank(scores)
+    room = _scratch.room
+    numbers = 0 if class_ids is None else class_ids
+    kept = _scan_unchecked(
+        kind, corners, scores, numbers, thresholds, score_floor, limit, order, room
+    )
+    return order[:kept] if kept >= 0 else None
 
 
 @inline
@@ -47,12 +89,16 @@ def _cull(
     starts: Indices,
     thresholds: Any,
     limit: int,
-    blocks: Floats,
     room: Indices,
 ) -> int:
     """Move the survivors to the front of `order`, and give their number."""
     count = len(order)
     rows, positions, living = room[:count], room[count : 2 * count], room[2 * count :]
+    blocks = living[(count >> SHIFT) + 1 :].view(corners.dtype)
+    blocks = blocks[to_cache_line(blocks) :]
+    # Unused lanes are never read out, but stray denormals in them would be slow.
+    for field in range(5):
+        store(blocks, (count >> SHIFT) * BLOCK_SIZE + field * WIDTH, filled(corners.dtype.type(0)))
     for place in range(count):
         prefetch(corners, 4 * item(order, min(place + _LOOK_AHEAD, count - 1)))
         row = item(order, place)
@@ -95,42 +141,34 @@ def _cull(
     return min(kept, limit)
 
 
-_scan = kernel(_cull.py_func)
+_scan = kernel(_cull.py_func)  # type: ignore[attr-defined]
 
 
 @kernel
-def scan_few(
+def _scan_unchecked(
     kind: int,
     corners: Floats,
     scores: Floats,
-    class_ids: Indices | int,
-    threshold: float,
+    numbers: Indices | int,
+    thresholds: Any,
     score_floor: float,
     limit: int,
     order: Indices,
+    room: Indices,
 ) -> int:
-    """Check, rank and suppress in one call, since for a few boxes each call costs as much as that.
-
-    The survivors go to the front of `order`, and their number is returned. -1 means that the input
-    is bad or unusual, and needs the general route.
-    """
     count = len(corners)
-    span = id_span(class_ids, count)
-    finite = True
+    span = id_span(numbers, count)
+    floor = scores.dtype.type(score_floor)
+    passed = finite = 0
     for row in range(count):
-        finite &= abs(item(scores, row)) < np.inf
-    if not (finite and 0 < span <= SMALL_IDS and are_ordinary(corners)):
+        passed += item(scores, row) > floor
+        finite += abs(item(scores, row)) < np.inf
+    if not (finite == count and 0 < span <= SMALL_IDS and are_ordinary(corners)):
         return -1
-    padded = np.empty(count + WIDTH, scores.dtype)
-    passed = rank_few(scores, scores.dtype.type(score_floor), padded, order)
-    room = np.empty(span + 1 + 2 * passed + (passed >> SHIFT) + 1, np.int64)
-    starts = room[: span + 1]
+    if count <= _FEW:
+        rank_few(scores, room.view(scores.dtype), order)
+    starts, rest = room[: span + 1], room[span + 1 :]
     for number in range(span + 1):
         put(starts, number, 0)
-    count_groups(class_ids, order, passed, starts)
-    blocks = np.empty(((passed >> SHIFT) + 1) * BLOCK_SIZE, corners.dtype)
-    # Unused lanes are never read out, but stray denormals in them would be slow.
-    for at in range((passed >> SHIFT) * BLOCK_SIZE, len(blocks)):
-        put(blocks, at, 0)
-    measure, ranked, rest = BoxOverlap(kind), order[:passed], room[span + 1 :]
-    return _cull(measure, corners, ranked, class_ids, starts, threshold, limit, blocks, rest)
+    count_groups(numbers, order, passed, starts)
+    return _cull(BoxOverlap(kind), corners, order[:passed], numbers, starts, thresholds, limit, rest)
