@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxcull.arrays import Array, Indices
+from boxcull.geometry.blocks import CACHE_LINE, to_cache_line
 from boxcull.jit import inline, kernel
 from boxcull.lanes import (
     ALL,
@@ -74,7 +75,7 @@ def promising(table: Table, score_floor: float, multi_label: bool) -> tuple[Indi
     bits, limits = as_bits(values), _limits(values.dtype, score_floor)
     found = np.empty((2, values.shape[channels_first]), np.int64)
     if channels_first and values.shape[1] >= WIDTH:
-        best = np.empty(found.size, bits.dtype)
+        best = np.empty(found.size + 4 * WIDTH + CACHE_LINE, bits.dtype)
         count = _scan_channels(bits, first, classes, objectness, *limits, best, found)
     else:
         rows = bits.T.copy() if channels_first else bits
@@ -145,17 +146,21 @@ def _scan_channels(
 ) -> int:
     """Write the promising anchors and their best classes. Give their number; -1 for bad scores."""
     anchors = bits.shape[1]
+    # Steps start on cache lines where they can, since a load across two costs double.
+    skew = -to_cache_line(bits) % WIDTH
+    best = best[to_cache_line(best) :]
     zero = filled(bits.dtype.type(0))
     top, unsigned_top = zero, unsigned(zero)
     count = 0
     for group in range(0, classes, _ROWS_AT_ONCE):
-        # The last group of rows overlaps the one before it, as does the last step along them.
+        # The last group of rows overlaps the one before it, as the steps at either end of them do.
         start = max(min(group, classes - _ROWS_AT_ONCE), 0)
-        for step in range(0, anchors, WIDTH):
-            at = min(step, anchors - WIDTH)
+        for step in range(-skew, anchors, WIDTH):
+            at = min(max(step, 0), anchors - WIDTH)
+            slot = 2 * (step + skew)
             leaders = zero, zero, unsigned_top
             if group:
-                leaders = load(best, at), load(best, anchors + at), unsigned_top
+                leaders = load(best, slot), load(best, slot + WIDTH), unsigned_top
             offset = (first + start) * anchors + at
             # With a constant count, the loop unrolls.
             if classes >= _ROWS_AT_ONCE:
@@ -164,11 +169,11 @@ def _scan_channels(
                 leaders = _challenge(bits, offset, start, classes, leaders)
             score, winner, unsigned_top = leaders
             if start + _ROWS_AT_ONCE < classes:
-                store(best, at, score)
-                store(best, anchors + at, winner)
+                store(best, slot, score)
+                store(best, slot + WIDTH, winner)
                 continue
             top = maximum(top, score)
-            passed = (score > floor) & (ALL << (step - at))
+            passed = (score > floor) & (ALL << max(step - at, 0)) & (ALL >> max(at - step, 0))
             if objectness >= 0:
                 value = load(bits, objectness * anchors + at)
                 top, unsigned_top = maximum(top, value), maximum(unsigned_top, unsigned(value))
