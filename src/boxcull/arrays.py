@@ -212,9 +212,7 @@ def as_limit(value: Any, name: str) -> int:
         return NO_LIMIT
     if isinstance(value, int | np.integer) and not isinstance(value, bool) and value >= 0:
         return min(int(value), NO_LIMIT)
-    raise ValueError(
-        f"{name} must be a whole number from 0 up, not {value!r}"
-    )
+    raise ValueError(f"{name} must be a whole number from 0 up, not {value!r}")
 
 
 def as_flag(value: Any, name: str) -> bool:

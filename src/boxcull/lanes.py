@@ -299,6 +299,8 @@ def put(_: Any, array: Any, offset: Any, value: Any) -> Any:
 @_instruction
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start to fetch an element into the cache. The offset may lie outside the array."""
+    if isinstance(array, types.Number):
+        return types.none(array, types.int64), lambda *_: None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = _address(context, builder, signature, values, 0)

@@ -120,7 +120,9 @@ def _postprocess(outputs: list[Array], transform: Transform | None, options: Any
         )
     plan = _cached_plan if _IMMUTABLE.issuperset(map(type, options.values())) else _make_plan
     head, names, rules, request = plan(
-        tuple(map(_shape_of, outputs)), None if transform is None else transform.input_shape, **options
+        tuple(map(_shape_of, outputs)),
+        None if transform is None else transform.input_shape,
+        **options,
     )
     candidates = head.decode(outputs, request)
     boxes, scores, class_ids, sources = candidates

@@ -11,9 +11,6 @@ from boxcull.suppression.groups import group
 from boxcull.suppression.ranking import rank
 from boxcull.suppression.scan import CROWDED, scan, scan_unchecked
 
-# Past this many boxes a scan, which jumps about in order of score, waits on memory.
-_MANY = 200_000
-
 
 def greedy(
     measure: Measure,
@@ -40,7 +37,7 @@ def greedy(
         return np.empty(0, np.int64)
     groups = group(class_ids, rows, count)
     # With a limit, a scan stops after that many survivors: about one box in four.
-    if min(groups.crowding, 4 * limit) <= CROWDED and count <= _MANY:
+    if min(groups.crowding, 4 * limit) <= CROWDED:
         return scan(measure, corners, rank(scores, rows), groups, thresholds, limit)
     # Imported here so that a process that never needs the tree does not pay to set it up.
     from boxcull.suppression.sweep import sweep

@@ -28,8 +28,8 @@ from boxcull.suppression.groups import SMALL_IDS, Groups, count_groups, id_span
 from boxcull.suppression.ranking import rank, rank_few
 
 # The cost per box grows with the size of its group; past this, the tree's is lower.
-CROWDED = 2500
-_LOOK_AHEAD = 16
+CROWDED = 1600
+_LOOK_AHEAD = 48
 # Up to this many boxes, ranking by counting beats a call to NumPy's sort.
 _FEW = 128
 # Working memory, in int64s: for each box its entry, row and position and a share of a mask; and
@@ -100,26 +100,28 @@ def _cull(
     for field in range(5):
         store(blocks, (count >> SHIFT) * BLOCK_SIZE + field * WIDTH, filled(corners.dtype.type(0)))
     for place in range(count):
-        prefetch(corners, 4 * item(order, min(place + _LOOK_AHEAD, count - 1)))
+        prefetch(numbers, item(order, min(place + _LOOK_AHEAD, count - 1)))
         row = item(order, place)
         number = item(numbers, row)
         position = item(starts, number)
         put(starts, number, position + 1)
         put(rows, position, row)
         put(positions, place, position)
-        write_entry(blocks, position, box_at(corners, row))
+    for position in range(count):
+        prefetch(corners, 4 * item(rows, min(position + _LOOK_AHEAD, count - 1)))
+        write_entry(blocks, position, box_at(corners, item(rows, position)))
     stops = starts
     for block in range((count + LAST_LANE) >> SHIFT):
         put(living, block, lanes_between(block, 0, count))
 
-    stop = allowance = 0
+    stop = number = allowance = 0
     for own in range((count + LAST_LANE) >> SHIFT):
         waiting = item(living, own)
         while waiting:
             position = (own << SHIFT) + first_lane(waiting)
             row = item(rows, position)
-            if position >= stop:
-                stop, allowance = item(stops, item(numbers, row)), limit
+            while position >= stop:
+                stop, number, allowance = item(stops, number), number + 1, limit
             allowance -= 1
             # Once a group has filled the limit, the rest of it is past the limit anyway.
             if allowance > 0:
@@ -171,4 +173,6 @@ def _scan_unchecked(
     for number in range(span + 1):
         put(starts, number, 0)
     count_groups(numbers, order, passed, starts)
-    return _cull(BoxOverlap(kind), corners, order[:passed], numbers, starts, thresholds, limit, rest)
+    return _cull(
+        BoxOverlap(kind), corners, order[:passed], numbers, starts, thresholds, limit, rest
+    )

@@ -14,10 +14,19 @@ from boxcull.arrays import Array, Floats, Indices
 from boxcull.geometry.blocks import lanes_between, read_block, read_entry
 from boxcull.geometry.overlap import Comparison, Measure, overlaps
 from boxcull.jit import inline, kernel
-from boxcull.lanes import LAST_LANE, SHIFT, first_lane, highest, item, load, put, where
+from boxcull.lanes import LAST_LANE, SHIFT, WIDTH, first_lane, highest, item, load, put, where
 from boxcull.suppression.groups import Groups
 from boxcull.suppression.ranking import rank
-from boxcull.suppression.tree import Tree, build_tree, find_leaves, group_range, remove
+from boxcull.suppression.tree import (
+    Tree,
+    build_tree,
+    find_leaves,
+    focus,
+    group_range,
+    new_queue,
+    prefetch_leaf,
+    remove,
+)
 
 
 def sweep(
@@ -30,7 +39,7 @@ def sweep(
 ) -> Indices:
     """The survivors among the given rows, or all, best first."""
     tree = build_tree(corners, scores, rows, groups)
-    queue, rivals = np.empty((2, len(tree.living)), np.int64)
+    queue, rivals = new_queue(tree), new_queue(tree)
     survivors = np.empty(len(tree.rows), np.int64)
     kept = _sweep(measure, tree, thresholds, queue, rivals, survivors)
     del tree
@@ -60,6 +69,9 @@ def _sweep(
     # The boxes that wait for a rival are stacked at the far end of `survivors`. No box is in both.
     kept, bottom = 0, len(survivors)
     for own in range(item(tree.levels, 1)):
+        if own & LAST_LANE == 0:
+            focus(tree, own >> SHIFT, queue)
+        prefetch_leaf(tree, own + 2 * WIDTH)
         top = bottom
         while top < bottom or item(tree.living, own):
             if top < bottom:
@@ -74,9 +86,7 @@ def _sweep(
             query, row = read_entry(tree.blocks, position), item(tree.rows, position)
             floor = tree.blocks.dtype.type(item(thresholds, row))
             start, stop = group_range(tree, position)
-            head = tail = 0
-            if query[4] > 0:
-                head, tail = find_leaves(tree, measure.kind, query, floor, start, stop, queue)
+            head, tail = find_leaves(tree, measure.kind, position, floor, queue)
             best = position
             for at in range(head, tail):
                 leaf = item(queue, at)

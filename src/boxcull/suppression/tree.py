@@ -1,7 +1,9 @@
 """The spatial index: a packed tree of blocks, from which entries are removed as they are decided.
 
 The leaves hold the candidates, in order of locality. An entry higher up holds the bounds and the
-smallest area of one block below it. A group is a range of positions, so a search is kept within it
+smallest area of one block below it; the blocks just above the leaves are "branches".
+
+A group is a range of positions, so a search is kept within it
 by masks alone, and starts from the lowest block that covers it.
 """
 
@@ -10,13 +12,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxcull.arrays import Array, Floats, Indices
-from boxcull.geometry.blocks import Box, box_at, lanes_between, new_blocks, read_block, write_entry
-from boxcull.geometry.overlap import may_exceed
+from boxcull.geometry.blocks import (
+    BLOCK_SIZE,
+    Box,
+    box_at,
+    lanes_between,
+    new_blocks,
+    read_block,
+    read_entry,
+    write_entry,
+)
+from boxcull.geometry.overlap import IOU, may_exceed
 from boxcull.jit import inline, kernel
 from boxcull.lanes import (
     LAST_LANE,
     SHIFT,
     WIDTH,
+    count_lanes,
     first_lane,
     highest,
     item,
@@ -29,16 +41,28 @@ from boxcull.suppression.groups import Groups
 from boxcull.suppression.locality import order_by_locality
 
 _LOOK_AHEAD = 48
+_AT_ONCE = 4
+_MOST_NEARBY = 4 * WIDTH
+_FOCUS, _COUNT = _MOST_NEARBY, _MOST_NEARBY + 1
 
 
 class Tree(NamedTuple):
-    blocks: Floats  # Level by level, leaves first.
+    blocks: Floats  # Level by level, leaves first; then copies of the entries of `nearby`.
     living: Indices  # For each block, the mask of entries that have not been removed.
     levels: Indices  # The first block of each level, and the number of blocks.
     rows: Indices  # By position.
     scores: Floats  # By position, up to a whole leaf.
     numbers: Array  # The group, by position.
     starts: Indices  # The first position of each group, and the number of positions.
+    nearby: Indices  # The branches near the one in focus; then that branch, and their number.
+
+
+class Search(NamedTuple):
+    kind: int
+    query: Box
+    floor: Any
+    start: int
+    stop: int
 
 
 def build_tree(corners: Floats, scores: Floats, rows: Indices | None, groups: Groups) -> Tree:
@@ -49,13 +73,14 @@ def build_tree(corners: Floats, scores: Floats, rows: Indices | None, groups: Gr
         entries = (entries + LAST_LANE) >> SHIFT
         levels.append(levels[-1] + entries)
     tree = Tree(
-        new_blocks(levels[-1], corners.dtype),
+        new_blocks(levels[-1] + _MOST_NEARBY // WIDTH, corners.dtype),
         np.empty(levels[-1], np.int64),
         np.array(levels),
         ordered,
         np.zeros(levels[1] * WIDTH, scores.dtype),
         np.zeros(len(ordered), np.int32),
         groups.starts,
+        np.full(_COUNT + 1, -1),
     )
     _pack(tree, corners, scores)
     return tree
@@ -105,33 +130,112 @@ def group_range(tree: Tree, position: int) -> tuple[int, int]:
 
 
 @inline
-def find_leaves(
-    tree: Tree, kind: int, query: Box, floor: Any, start: int, stop: int, queue: Indices
-) -> tuple[int, int]:
-    """Find the leaves, between two positions, where the query's overlap may be above `floor`.
+def _enqueue(queue: Indices, tail: int, first: int, found: int) -> int:
+    """Append `first` plus each lane of a mask, and give the new tail."""
+    end: int = tail + count_lanes(found)
+    # Writing a few whether they are there or not spares a branch that could not be predicted.
+    while True:
+        for _ in range(_AT_ONCE):
+            put(queue, tail, first + first_lane(found | 1 << WIDTH))
+            found &= found - 1
+            tail += 1
+        if not found:
+            return end
 
-    They are in the range of `queue` that is returned. It needs room for every block.
-    """
-    level, last = 0, stop - 1
-    while (start ^ last) >> (SHIFT * (level + 1)):
-        level += 1
-    put(queue, 0, start >> (SHIFT * (level + 1)))
-    head, tail = 0, 1
-    while level > 0:
+
+@inline
+def _descend(
+    tree: Tree, search: Search, queue: Indices, tail: int, level: int, target: int
+) -> tuple[int, int]:
+    """From the blocks of `level` that are in the queue, to those of a lower level."""
+    kind, query, floor, start, stop = search
+    head = 0
+    while level > target:
         first = item(tree.levels, level)
-        low, high = start >> (SHIFT * level), (last >> (SHIFT * level)) + 1
+        low, high = start >> (SHIFT * level), ((stop - 1) >> (SHIFT * level)) + 1
         end = tail
         for at in range(head, end):
             index = item(queue, at)
             found = may_exceed(kind, query, read_block(tree.blocks, first + index), floor)
             found &= item(tree.living, first + index) & lanes_between(index, low, high)
-            while found:
-                put(queue, tail, (index << SHIFT) + first_lane(found))
-                tail += 1
-                found &= found - 1
+            tail = _enqueue(queue, tail, index << SHIFT, found)
         head = end
         level -= 1
     return head, tail
+
+
+@inline
+def _root(search: Search, queue: Indices) -> int:
+    """Queue the lowest block that covers the search's positions, and give its level."""
+    level = 0
+    while (search.start ^ (search.stop - 1)) >> (SHIFT * (level + 1)):
+        level += 1
+    put(queue, 0, search.start >> (SHIFT * (level + 1)))
+    return level
+
+
+@inline
+def focus(tree: Tree, branch: int, queue: Indices) -> None:
+    """Note the branches that touch this one, so that searches from it skip the upper levels."""
+    put(tree.nearby, _FOCUS, -1)
+    first = branch << (2 * SHIFT)
+    start, stop = group_range(tree, first)
+    if stop < min(first + WIDTH * WIDTH, len(tree.rows)) or stop - start <= WIDTH**2:
+        return
+    parents = item(tree.levels, 2) << SHIFT
+    x1, y1, x2, y2, area = read_entry(tree.blocks, parents + branch)
+    search = Search(IOU, (x1, y1, x2, y2, area), area - area, start, stop)
+    head, tail = _descend(tree, search, queue, 1, _root(search, queue), 1)
+    if tail - head > _MOST_NEARBY:
+        return
+    spare = item(tree.levels, len(tree.levels) - 1) << SHIFT
+    for at in range(tail - head):
+        put(tree.nearby, at, item(queue, head + at))
+        write_entry(
+            tree.blocks, spare + at, read_entry(tree.blocks, parents + item(queue, head + at))
+        )
+    put(tree.nearby, _FOCUS, branch)
+    put(tree.nearby, _COUNT, tail - head)
+
+
+@inline
+def find_leaves(
+    tree: Tree, kind: int, position: int, floor: Any, queue: Indices
+) -> tuple[int, int]:
+    """Find the leaves of an entry's group where its overlap may be above `floor`.
+
+    They are in the range of `queue` that is returned.
+    """
+    start, stop = group_range(tree, position)
+    query = read_entry(tree.blocks, position)
+    search = Search(kind, query, floor, start, stop)
+    if query[4] == 0:
+        return 0, 0
+    if position >> (2 * SHIFT) != item(tree.nearby, _FOCUS):
+        level, tail = _root(search, queue), 1
+    else:
+        level, tail = 1, 0
+        spare, count = item(tree.levels, len(tree.levels) - 1), item(tree.nearby, _COUNT)
+        for block in range((count + LAST_LANE) >> SHIFT):
+            found = may_exceed(kind, query, read_block(tree.blocks, spare + block), floor)
+            tail = _enqueue(queue, tail, block << SHIFT, found & lanes_between(block, 0, count))
+        for at in range(tail):
+            put(queue, at, item(tree.nearby, item(queue, at)))
+    return _descend(tree, search, queue, tail, level, 0)
+
+
+@inline
+def prefetch_leaf(tree: Tree, leaf: int) -> None:
+    for field in range(5):
+        prefetch(tree.blocks, leaf * BLOCK_SIZE + field * WIDTH)
+    prefetch(tree.scores, leaf << SHIFT)
+    prefetch(tree.numbers, leaf << SHIFT)
+    prefetch(tree.rows, leaf << SHIFT)
+    prefetch(tree.rows, (leaf << SHIFT) + WIDTH // 2)
+
+
+def new_queue(tree: Tree) -> Indices:
+    return np.empty(len(tree.living) + _AT_ONCE, np.int64)
 
 
 @inline
