@@ -16,7 +16,7 @@ from boxcull.geometry.blocks import (
 from boxcull.geometry.boxes import BoxFormat, as_corners
 from boxcull.geometry.overlap import BoxOverlapName, Comparison, Measure, box_measure, overlaps
 from boxcull.jit import kernel
-from boxcull.lanes import LAST_LANE, SHIFT, WIDTH, lane_of, put, store
+from boxcull.lanes import LAST_LANE, SHIFT, lane_of, put, store
 
 
 def iou(
@@ -84,15 +84,18 @@ def _fill(
     floor = np.float32(-np.inf)
     for row in range(len(a)):
         query = box_at(a, row)
-        start, stop = (row, row + 1) if paired else (0, len(b))
         origin = 0 if paired else row * len(b)
-        for block in range(start >> SHIFT, (stop + LAST_LANE) >> SHIFT):
-            first, wanted = block << SHIFT, lanes_between(block, start, stop)
-            others = read_block(blocks, block)
+        # What a whole block spills past the end of a row is overwritten by the next.
+        whole = 0 if paired else min(len(b) + LAST_LANE, len(result) - origin) >> SHIFT
+        for block in range(whole):
+            first, others = block << SHIFT, read_block(blocks, block)
+            wanted = lanes_between(block, 0, len(b))
             values = overlaps(measure, Comparison(query, row, others, rows, first, wanted, floor))
-            if not paired and origin + first + WIDTH <= len(result):
-                # What spills past the end of this row is overwritten by the next.
-                store(result, origin + first, values)
-            else:
-                for column in range(max(start, first), min(stop, first + WIDTH)):
-                    put(result, origin + column, lane_of(values, column - first))
+            store(result, origin + first, values)
+        for column in range(row, row + 1) if paired else range(whole << SHIFT, len(b)):
+            first, lane = column & ~LAST_LANE, column & LAST_LANE
+            others = read_block(blocks, column >> SHIFT)
+            values = overlaps(
+                measure, Comparison(query, row, others, rows, first, 1 << lane, floor)
+            )
+            put(result, origin + column, lane_of(values, lane))
