@@ -34,8 +34,8 @@ from boxcull.lanes import (
 # A real sigmoid gives 1.0000001 and -6e-8, so only scores further out than this mean logits.
 _TOLERANCE = 0.001
 # Reading several rows at once keeps more of memory's latency in flight.
-_ROWS_AT_ONCE = 16
-_ANCHORS_AHEAD = 128
+_ROWS_AT_ONCE = 20
+_ANCHORS_AHEAD = 96
 _INTEGERS = {size: np.dtype(f"i{size}") for size in (2, 4, 8)}
 
 
