@@ -183,3 +183,19 @@ def test_printing_gives_a_short_table(pets):
     assert lines[0] == "Detections: 12 in an image 60 wide and 40 high"
     assert lines[2].split() == ["0.900", "0.0", "0.0", "10.0", "10.0", r"\x1bdog"]
     assert (len(lines), lines[-1]) == (13, "  ... and 2 more")
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_comparing_the_list_of_labels_does_not_pass_for_a_mask(pets, count):
+    some = pets[:count]
+    for index in (some.labels == "dog", some.labels != "dog", "dog"):
+        with pytest.raises(TypeError, match="for label in"):
+            some[index]
+    assert some[[label == "dog" for label in some.labels]].labels == ["dog"]
+
+
+def test_the_wrong_container_is_named(pets):
+    with pytest.raises(TypeError, match=r"not str.*json\.loads"):
+        Detections.from_dict(json.dumps(pets.to_dict()))
+    with pytest.raises(TypeError, match="not Detection:"):
+        Detections.concatenate([row for row in pets if row.score > 0.5])

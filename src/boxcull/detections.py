@@ -126,6 +126,12 @@ class Detections:
     def __getitem__(self, index: int | slice | ArrayLike) -> Self:
         """The rows picked by an integer, a slice, indices or a boolean mask."""
         if not isinstance(index, slice):
+            # `labels == "dog"` compares a list, and its False would pass for a mask of one row.
+            if isinstance(index, bool | str):
+                raise TypeError(
+                    f"rows are picked by number or by a mask, not by {index!r}: for one class, "
+                    'write detections[[label == "dog" for label in detections.labels]]'
+                )
             index = np.atleast_1d(as_numbers(index, "the index"))
             if index.ndim != 1:
                 raise IndexError(f"the index must have one dimension, not shape {index.shape}")
@@ -140,6 +146,11 @@ class Detections:
     def concatenate(cls, parts: Iterable["Detections"]) -> Self:
         """The rows of several results for one image. A column that some lack is left out."""
         parts = list(parts)
+        if others := [part for part in parts if not isinstance(part, Detections)]:
+            raise TypeError(
+                f"concatenate joins Detections, not {type(others[0]).__name__}: pass a list "
+                "such as [first, second], and pick rows with detections[...]"
+            )
         shapes = {part.image_shape for part in parts} - {None}
         if len(shapes) > 1:
             raise ValueError(f"cannot join detections from images of different shapes: {shapes}")
@@ -165,6 +176,11 @@ class Detections:
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
         """Read what `to_dict` gives. Only "boxes" and "scores" are required."""
+        if not isinstance(fields, Mapping):
+            raise TypeError(
+                f"from_dict takes a dict of columns, not {type(fields).__name__}: "
+                'pass {"boxes": [...], "scores": [...]}, through json.loads if it is text'
+            )
         known = (*_ROW_FIELDS, "labels", "image_shape", "class_names")
         if not {"boxes", "scores"} <= fields.keys() <= set(known):
             raise ValueError(
