@@ -121,3 +121,15 @@ def test_mistakes_are_explained():
         draw(BLACK, cup(), line_width=0)
     with pytest.raises(ValueError, match="font_size"):
         draw(BLACK, cup(), font_size=0.5)
+
+
+def test_labels_leave_most_of_a_thumbnail_in_view():
+    thumbnail = np.zeros((72, 96, 3), np.uint8)
+    rows = [[8 * n, 6 * n, 8 * n + 12, 6 * n + 20] for n in range(9)]
+    crowd = Detections(rows, np.linspace(0.9, 0.5, 9), class_names=["person"])
+    labelled = label_area(crowd, thumbnail)
+    assert labelled.mean() <= 0.3
+    best = label_area(crowd[0], thumbnail)
+    assert best.any()
+    np.testing.assert_array_equal(draw(thumbnail, crowd)[best], draw(thumbnail, crowd[0])[best])
+    assert label_area(crowd, thumbnail, font_size=10).mean() > 0.5

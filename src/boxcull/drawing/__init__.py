@@ -24,6 +24,8 @@ Font: TypeAlias = str | os.PathLike[str]
 _SMALLEST_TEXT = 10
 # A typical label covers this many squares of the font size, and all may cover this much picture.
 _LABEL_AREA, _LABELLED_SHARE = 8, 0.2
+# Text cannot shrink with a thumbnail, so there the labels stop at this share of the picture.
+_THUMBNAIL_SIDE, _THUMBNAIL_SHARE = 240, 0.3
 
 
 @overload
@@ -101,6 +103,10 @@ def draw(
         scores = detections.scores[shown].tolist() if show_scores else None
         masks = _masks(class_ids, names, scores, font_file, size, shape[1])
         widths = np.array([mask.width for mask in masks], np.int64).reshape(-1, 2)
+        if font_size is None and _side(shape) < _THUMBNAIL_SIDE:
+            covered = np.cumsum(widths.sum(axis=1)) * height / (shape[0] * shape[1])
+            count = max(int(np.count_nonzero(covered <= _THUMBNAIL_SHARE)), 1)
+            boxes, widths, masks = boxes[:count], widths[:count], masks[: 2 * count]
         corners = place_labels(boxes, widths.sum(axis=1), height, shape)
         coverage = _joined([mask.coverage for mask in masks])
         paint_labels(canvas, corners, widths, height, coverage, colors)
