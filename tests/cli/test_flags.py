@@ -89,3 +89,15 @@ def test_a_bad_flag_gets_one_line_and_status_2(run, flags, message):
     outcome = run(f"postprocess output.npy {flags}")
     assert message in outcome.error
     assert outcome.status == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "stray"),
+    [
+        ("detect photo.png -m model.onnx --classes person dog", "dog"),
+        ("detect photo.png -m model.onnx --classes dining table", "table"),
+        ("postprocess output.npy photo.png", "photo.png"),
+    ],
+)
+def test_a_stray_word_is_named_with_its_cure(run, line, stray):
+    assert f"'{stray}' belongs to no flag: join a list with commas" in run(line).error

@@ -184,3 +184,8 @@ def test_unusable_models_are_explained(tmp_path, name, content, message):
 def test_a_missing_model(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"yolo\.onnx"):
         Detector(tmp_path / "yolo.onnx")
+
+
+def test_a_loaded_model_is_pointed_to_postprocess():
+    with pytest.raises(TypeError, match=r"not InferenceSession.*postprocess"):
+        Detector(onnxruntime.InferenceSession(colour_model()))

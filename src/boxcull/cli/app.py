@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from boxcull import __version__
 from boxcull.cli.detect import detect
@@ -29,9 +29,18 @@ def dispatch(arguments: Sequence[str] | None) -> int:
         command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
     except CycloptsError as error:
         name = " ".join(["boxcull", *(error.command_chain or ())])
-        raise UsageError(f"{str(error).rstrip()} (see '{name} --help')") from None
+        raise UsageError(f"{_explain(error)} (see '{name} --help')") from None
     if command not in COMMANDS:  # --help and --version
         command(*bound.args, **bound.kwargs)
         return 0
     with announcing_compilation():
         return int(command(*bound.args, **bound.kwargs) or 0)
+
+
+def _explain(error: CycloptsError) -> str:
+    if isinstance(error, UnusedCliTokensError) and error.unused_tokens:
+        return (
+            f"{error.unused_tokens[0]!r} belongs to no flag: join a list with commas, quote a "
+            "value that has spaces, and keep the files together or put a flag before each"
+        )
+    return str(error).rstrip()

@@ -115,6 +115,11 @@ def _require_providers(wanted: list[str], present: list[str], cure: str) -> None
 
 
 def _existing_file(model: str | os.PathLike[str]) -> str:
+    if not isinstance(model, str | os.PathLike):
+        raise TypeError(
+            f"model must be the path of an .onnx file or its bytes, not {type(model).__name__}: "
+            "to run a model that is already loaded, use preprocess and postprocess"
+        )
     name = os.fspath(model)
     if Path(name).is_dir():
         raise IsADirectoryError(f"the model {name!r} is a folder: pass the path of an .onnx file")
