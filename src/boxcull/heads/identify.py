@@ -63,11 +63,25 @@ def _by_shape(
     fitting = [r for r in readings if fits(r.anchors, r.anchors_per_cell, input_shape)]
     if not fitting and input_shape is not None:
         _refuse_other_input(readings, input_shape)
-    if not fitting and family is not None:
-        _refuse_other_family(readings, input_shape)
+    if not fitting and (misfit := _with_other_anchors(readings, input_shape)):
+        if family is not None:
+            raise ValueError(
+                f'head="{family}" does not fit {misfit.anchors} anchors: with '
+                f"{misfit.anchors_per_cell} for each cell, that is another family's count"
+            )
+        if class_count is not None:
+            raise ValueError(
+                f"an output of shape {(1, *shape)} has the classes of class_names only as "
+                f"{misfit.name}, which does not fit {misfit.anchors} anchors: give one name for "
+                "each class, and check that the model is YOLOv5, v7, v8 or 11"
+            )
     if not fitting and family is None and class_count is None:
         at = f" at an input of {input_shape}" if input_shape else ""
         raise _undecided(shape, f"does not have the anchor count of a known head{at}")
+    # Final detections are a round number of rows of box, score and class, whatever the classes.
+    if not fitting and family is None and shape[1] == 6 and shape[0] % 50 == 0:
+        cure = "pass the head that it is, or export the model with a dense head"
+        raise _undecided(shape, "may be final detections, which need no decoding", cure)
     readings = _prefer(fitting or readings, lambda r: r.class_count == len(COCO_NAMES))
     readings = _prefer(readings, lambda reading: reading.anchors > reading.class_count)
     if family is not None:
@@ -100,16 +114,14 @@ def _refuse_other_input(readings: list[Yolo], input_shape: Shape) -> None:
             )
 
 
-def _refuse_other_family(readings: list[Yolo], input_shape: Shape | None) -> None:
+def _with_other_anchors(readings: list[Yolo], input_shape: Shape | None) -> Yolo | None:
     """A named head may have any anchor count, unless the count is plainly another family's."""
     for reading in readings:
         other = reading._replace(objectness=not reading.objectness)
         cells = other.anchors_per_cell
         if fits(other.anchors, cells, input_shape) and (input_shape or other.square_input()):
-            raise ValueError(
-                f'head="{reading.name}" does not fit {reading.anchors} anchors: with '
-                f"{reading.anchors_per_cell} for each cell, that is another family's count"
-            )
+            return reading
+    return None
 
 
 def _undecided(shape: Shape, cause: str, cure: str = "pass the head that it is") -> ValueError:

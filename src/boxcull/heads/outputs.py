@@ -47,4 +47,7 @@ def _is_by_image(outputs: Any) -> bool:
     if all(isinstance(output, list | tuple | Mapping) for output in outputs):
         return True
     shapes = {tuple(np.shape(output)) for output in outputs}
-    return len(shapes) == 1 and (len(shape := shapes.pop()) == 2 or shape[:1] == (1,))
+    if not all(len(shape) == 2 or shape[:1] == (1,) for shape in shapes):
+        return False
+    # Images that were run at different sizes differ in anchors, but not in channels.
+    return len(shapes) == 1 or len({(len(shape), min(shape[-2:])) for shape in shapes}) == 1

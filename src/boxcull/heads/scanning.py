@@ -102,10 +102,10 @@ def _not_probabilities(table: Table) -> ValueError:
         )
     outside = np.flatnonzero((np.abs(scores - 0.5) > 0.5 + _TOLERANCE / 2).any(axis=0))
     found = f"output has scores from {scores.min():.4g} to {scores.max():.4g}, not from 0 to 1"
-    if outside[0] > 0 and len(outside) > 1:
+    if outside[0] > 0:
         return ValueError(
-            f"{found}, from channel {first + outside[0]} on: if those channels are mask "
-            "coefficients or keypoints, this is not a plain box detector"
+            f"{found}, from channel {first + outside[0]} on: unless those are logits, they are "
+            "mask coefficients, keypoints or an angle, and this is not a plain box detector"
         )
     return ValueError(f"{found}: they look like logits, so export the model with its sigmoid")
 
