@@ -56,7 +56,9 @@ def as_numbers(value: Any, name: str) -> Array:
     if dtype.kind in "fiub":
         return array.astype(dtype.name)
     if dtype.kind == "O" and all(isinstance(item, int | float | np.number) for item in array.flat):
-        return np.array(array.tolist(), FLOAT64)
+        # Integers stay integers if they can: as floats, large ids would merge.
+        typed = np.array(array.tolist())
+        return typed.astype(FLOAT64) if typed.dtype.kind == "O" else as_numbers(typed, name)
     found = "text" if dtype.kind in "US" else f"values of type {dtype}"
     raise ValueError(f"{name} must hold real numbers, not {found}")
 

@@ -58,6 +58,8 @@ def read_rules(
     """Check the options. A `class_count` means that they are for a model's probabilities."""
 
     def ids_of(key: object, option: str) -> list[int]:
+        if isinstance(key, bool):
+            raise ValueError(f"{option} takes class names or ids, not a mask of True and False")
         class_ids = names.ids_of(key, option)
         if class_count is not None and not 0 <= class_ids[0] < class_count:
             raise ValueError(f"{option} has class {key}, but ids run from 0 to {class_count - 1}")
@@ -69,6 +71,7 @@ def read_rules(
     iou = _threshold(get("iou_threshold"), "iou_threshold", DEFAULT_IOU, as_fraction, ids_of)
     classes = None
     if (wanted := get("classes")) is not None:
+        wanted = wanted.tolist() if hasattr(wanted, "tolist") else wanted
         keys = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
         classes = np.array([found for key in keys for found in ids_of(key, "classes")], np.int64)
     agnostic = as_flag(get("class_agnostic"), "class_agnostic")

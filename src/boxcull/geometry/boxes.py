@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxcull.arrays import FLOAT64, Floats, as_floats, as_rows, like, require_finite
+from boxcull.arrays import FLOAT64, Floats, as_flag, as_floats, as_rows, like, require_finite
 from boxcull.jit import inline, kernel
 from boxcull.lanes import item
 
@@ -26,7 +26,7 @@ def convert_boxes(
     given = as_floats(boxes, "boxes")
     shape = given.shape if given.shape[-1:] == (4,) else (-1, 4)
     rows = as_rows(given.reshape(-1, 4) if shape == given.shape else given, "boxes", 4)
-    require_valid(rows, "boxes", source, pixel_inclusive)
+    require_valid(rows, "boxes", source, pixel_inclusive, 'pass source="xywh" or "cxcywh"')
     if source == target:
         return like(rows.reshape(shape).copy(), boxes)
     converted = _from_corners(to_corners(rows, source, pixel_inclusive), target, pixel_inclusive)
@@ -83,7 +83,7 @@ def to_corners(boxes: Floats, box_format: BoxFormat, pixel_inclusive: bool) -> F
         return boxes
     _require_format(box_format, "box_format")
     corners = np.empty_like(boxes)
-    extra = boxes.dtype.type(pixel_inclusive)
+    extra = boxes.dtype.type(as_flag(pixel_inclusive, "pixel_inclusive"))
     _write_corners(boxes, _FORMATS.index(box_format), extra, corners)
     return corners
 

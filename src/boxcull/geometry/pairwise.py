@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxcull.arrays import FLOAT64, Floats, Indices, as_floats, is_tensor, like
+from boxcull.arrays import FLOAT64, Floats, Indices, as_flag, as_floats, is_tensor, like
 from boxcull.geometry.blocks import (
     box_at,
     lanes_between,
@@ -55,7 +55,7 @@ def iou(
             left, right, measure = right, left, box_measure(overlap, right, left)
         result = pairwise(measure, left, right).reshape(() if single_a and single_b else -1)
     else:
-        result = pairwise(measure, left, right, paired)
+        result = pairwise(measure, left, right, as_flag(paired, "paired"))
     return like(result, a if is_tensor(a) else b)
 
 
