@@ -95,7 +95,9 @@ class _Plan(NamedTuple):
 
 
 def _make_plan(
-    shapes: tuple[tuple[int, ...], ...], transform_input: Shape | None, **options: Any
+    shapes: tuple[tuple[int, ...], ...],
+    transform_input: Shape | None,
+    **options: Unpack[DecodingOptions],
 ) -> _Plan:
     check_options(options, DecodingOptions)
     input_shape = _input_shape(options, transform_input)

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -20,7 +22,7 @@ def told(objectness, classes):
 @pytest.mark.parametrize("objectness", [False, True])
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_odd_anchor_and_class_counts(arrange, dtype, objectness, multi_label):
-    for anchors, classes in [(1, 1), (15, 3), (16, 15), (17, 16), (47, 17), (101, 33), (333, 80)]:
+    for anchors, classes in itertools.product([1, 15, 16, 17, 101], [1, 3, *range(15, 23), 41, 80]):
         rows = random_rows(anchors, classes, objectness, dtype)
         found = postprocess(arrange(rows), multi_label=multi_label, **told(objectness, classes))
         assert_decoded(found, rows, objectness, multi_label=multi_label)

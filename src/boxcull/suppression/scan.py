@@ -14,10 +14,10 @@ from boxcull.geometry.blocks import (
     BLOCK_SIZE,
     CACHE_LINE,
     box_at,
-    to_cache_line,
     lanes_between,
     read_block,
     read_entry,
+    to_cache_line,
     write_entry,
 )
 from boxcull.geometry.boxes import are_ordinary
