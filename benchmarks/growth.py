@@ -4,13 +4,13 @@ import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 import boxcull
 from benchmarks.agreement import require_greedy
-from benchmarks.harness import time_in_turns
 from benchmarks.results import Figure, Result
 from benchmarks.scenes import Boxes, Layout
 from benchmarks.settings import Settings
@@ -20,6 +20,7 @@ SIZES = (10_000, 100_000, 1_000_000, 10_000_000)
 _ROTATED_BOXES = 2_000_000
 THRESHOLDS = (0.0, 0.45, 0.95)
 _HOPELESS_CALL = 60.0
+_PASSES = 4
 
 
 def key(count: int, threshold: float) -> str:
@@ -57,7 +58,7 @@ class Growth:
 
 
 def traced(call: Callable[[], Any]) -> tuple[Any, int]:
-    """A call's result and its peak bytes. NumPy and Numba both report to tracemalloc."""
+    """A call's result and its peak bytes. NumPy reports to tracemalloc."""
     tracemalloc.start()
     try:
         return call(), tracemalloc.get_traced_memory()[1]
@@ -77,5 +78,11 @@ def _measure(inputs: list[Boxes], threshold: float, settings: Settings) -> tuple
     sample = settings.rng().integers(0, count, np.clip(10**7 // count, 4, 200))
     require_greedy(given, threshold, np.sort(kept), sample, "boxcull")
     _, peak = traced(lambda: _nms(given, threshold))
-    calls = {"nms": (_nms, [(given, threshold) for given in inputs])}
-    return time_in_turns(calls, settings.seconds / 10)["nms"], peak
+    passes = []
+    # The best pass, since a virtual machine can take long to back memory that is new to it.
+    for _ in range(_PASSES):
+        began = perf_counter()
+        for each in inputs:
+            _nms(each, threshold)
+        passes.append((perf_counter() - began) / len(inputs))
+    return min(passes), peak
