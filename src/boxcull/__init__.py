@@ -10,31 +10,51 @@ if TYPE_CHECKING:
     from boxcull.detections import Detections as Detections
     from boxcull.detector import Detector as Detector
     from boxcull.drawing import draw as draw
-    from boxcull.geometry.boxes import convert_boxes as convert_boxes
+    from boxcull.geometry.conversion import convert_boxes as convert_boxes
+    from boxcull.geometry.keypoints import OKS as OKS
+    from boxcull.geometry.masks import Masks as Masks
     from boxcull.geometry.pairwise import iou as iou
     from boxcull.geometry.transform import Transform as Transform
+    from boxcull.operations import fuse as fuse
+    from boxcull.operations import pairwise_overlap as pairwise_overlap
     from boxcull.operations import suppress as suppress
+    from boxcull.operations import suppressed_by as suppressed_by
     from boxcull.postprocessing import postprocess as postprocess
     from boxcull.postprocessing import postprocess_batch as postprocess_batch
     from boxcull.preprocessing import preprocess as preprocess
     from boxcull.suppression.functions import batched_nms as batched_nms
+    from boxcull.suppression.functions import matrix_nms as matrix_nms
+    from boxcull.suppression.functions import merge_nms as merge_nms
     from boxcull.suppression.functions import nms as nms
+    from boxcull.suppression.functions import soft_nms as soft_nms
     from boxcull.suppression.labelled import nms_by_label as nms_by_label
+    from boxcull.suppression.methods import MatrixNMS as MatrixNMS
+    from boxcull.suppression.methods import SoftNMS as SoftNMS
 
 _HOMES = {
     "Detections": "detections",
     "Detector": "detector",
+    "Masks": "geometry.masks",
+    "MatrixNMS": "suppression.methods",
+    "OKS": "geometry.keypoints",
+    "SoftNMS": "suppression.methods",
     "Transform": "geometry.transform",
     "batched_nms": "suppression.functions",
-    "convert_boxes": "geometry.boxes",
+    "convert_boxes": "geometry.conversion",
     "draw": "drawing",
+    "fuse": "operations",
     "iou": "geometry.pairwise",
+    "matrix_nms": "suppression.functions",
+    "merge_nms": "suppression.functions",
     "nms": "suppression.functions",
     "nms_by_label": "suppression.labelled",
+    "pairwise_overlap": "operations",
     "postprocess": "postprocessing",
     "postprocess_batch": "postprocessing",
     "preprocess": "preprocessing",
+    "soft_nms": "suppression.functions",
     "suppress": "operations",
+    "suppressed_by": "operations",
 }
 __all__ = list(_HOMES)
 

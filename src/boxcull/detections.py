@@ -1,6 +1,6 @@
 """The result type: frozen columns, indexing and conversion. No algorithms."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any, Literal, NamedTuple, NoReturn, Self
 
 import numpy as np
@@ -21,11 +21,22 @@ from boxcull.arrays import (
     require_finite,
 )
 from boxcull.geometry.boxes import require_valid
+from boxcull.geometry.keypoints import as_keypoints
+from boxcull.geometry.masks import Masks
+from boxcull.geometry.rotated import as_rotated
 from boxcull.names import ClassNames, NamesLike, as_class_names, printable
 
 Column = Literal["box", "score", "class"]
 _ARRAY_COLUMNS: tuple[Column, ...] = ("box", "score", "class")
-_ROW_FIELDS = ("boxes", "scores", "class_ids", "source_indices")
+_ROW_FIELDS = (
+    "boxes",
+    "scores",
+    "class_ids",
+    "source_indices",
+    "masks",
+    "keypoints",
+    "rotated_boxes",
+)
 _PRINTED_ROWS = 10
 
 
@@ -48,6 +59,9 @@ class Detections:
         class_names: A name for each class id, as far as they are known.
         image_shape: (height, width), or None.
         source_indices: (N,) the anchor or row that each came from, or None.
+        masks: `Masks`, or None. A dense (N, height, width) array may be given.
+        keypoints: (N, K, 3) as x, y and confidence, or (N, K, 2), or None.
+        rotated_boxes: (N, 5) cxcywhr, or None. `boxes` then holds their upright bounds.
     """
 
     boxes: Floats
@@ -56,6 +70,9 @@ class Detections:
     class_names: ClassNames
     image_shape: Shape | None = None
     source_indices: Indices | None = None
+    masks: Masks | None = None
+    keypoints: Floats | None = None
+    rotated_boxes: Floats | None = None
 
     def __init__(
         self,
@@ -66,6 +83,9 @@ class Detections:
         class_names: NamesLike | None = None,
         image_shape: ShapeLike | None = None,
         source_indices: ArrayLike | None = None,
+        masks: Masks | ArrayLike | None = None,
+        keypoints: ArrayLike | None = None,
+        rotated_boxes: ArrayLike | None = None,
     ) -> None:
         corners = as_rows(boxes, "boxes", 4)
         count = len(corners)
@@ -76,17 +96,24 @@ class Detections:
         }
         if source_indices is not None:
             columns["source_indices"] = as_ids(source_indices, count, "source_indices")
+        if keypoints is not None:
+            columns["keypoints"] = as_keypoints(keypoints, count)
+        if rotated_boxes is not None:
+            columns["rotated_boxes"] = as_rotated(rotated_boxes, "rotated_boxes")
+            _require_count(columns["rotated_boxes"], count, "rotated_boxes")
+        shape = None if image_shape is None else as_shape(image_shape, "image_shape")
+        if masks is not None:
+            masks = masks if isinstance(masks, Masks) else Masks.from_dense(masks)
+            _require_count(masks, count, "masks")
+            if shape not in (None, masks.image_shape):
+                raise ValueError(f"masks have shape {masks.image_shape}, but the image {shape}")
+            shape = masks.image_shape
         require_valid(corners, "boxes", cure="convert them with convert_boxes")
         require_finite(columns["scores"], "scores")
         # Copies, so that the caller's arrays stay writeable and cannot change ours.
         self.__setstate__(
             {name: column.copy() for name, column in columns.items()}
-            | {
-                "class_names": as_class_names(class_names),
-                "image_shape": None
-                if image_shape is None
-                else as_shape(image_shape, "image_shape"),
-            }
+            | {"masks": masks, "class_names": as_class_names(class_names), "image_shape": shape}
         )
 
     @classmethod
@@ -139,7 +166,7 @@ class Detections:
         picked = {name: column[index] for name, column in self._columns().items()}
         return self._adopt(**(self.__dict__ | picked))
 
-    def _columns(self) -> dict[str, Array]:
+    def _columns(self) -> dict[str, Any]:
         return {name: value for name in _ROW_FIELDS if (value := getattr(self, name)) is not None}
 
     @classmethod
@@ -155,9 +182,10 @@ class Detections:
         if len(shapes) > 1:
             raise ValueError(f"cannot join detections from images of different shapes: {shapes}")
         names = ClassNames.union(part.class_names for part in parts)
-        filled = [part._columns() for part in parts if len(part)] or [cls([], [])._columns()]
+        filled = [part._columns() for part in parts if len(part)]
+        filled = filled or [(parts[0] if parts else cls([], []))._columns()]
         shared = [name for name in filled[0] if all(name in columns for columns in filled)]
-        joined = {name: np.concatenate([columns[name] for columns in filled]) for name in shared}
+        joined = {name: _join([columns[name] for columns in filled], name) for name in shared}
         return cls._adopt(**joined, class_names=names, image_shape=next(iter(shapes), None))
 
     def __eq__(self, other: object) -> bool:
@@ -167,7 +195,11 @@ class Detections:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain lists and dicts, ready for `json.dumps`; `from_dict` reads them back."""
-        return {name: column.tolist() for name, column in self._columns().items()} | {
+        columns = {
+            name: column.to_rle() if name == "masks" else column.tolist()
+            for name, column in self._columns().items()
+        }
+        return columns | {
             "labels": self.labels,
             "image_shape": self.image_shape and list(self.image_shape),
             "class_names": {str(class_id): name for class_id, name in self.class_names.items()},
@@ -189,6 +221,8 @@ class Detections:
             )
         arguments = dict(fields)
         labels = arguments.pop("labels", None)
+        if arguments.get("masks") is not None:
+            arguments["masks"] = Masks.from_rle(arguments["masks"], arguments.get("image_shape"))
         detections = cls(**arguments)
         if labels is None or list(labels) == detections.labels:
             return detections
@@ -233,6 +267,8 @@ class Detections:
         title = f"Detections: {len(self)}"
         if self.image_shape:
             title += f" in an image {self.image_shape[1]} wide and {self.image_shape[0]} high"
+        if extras := [name for name in self._columns() if name in _ROW_FIELDS[4:]]:
+            title += f", with {' and '.join(extras)}"
         if not len(self):
             return title
         shown = self[:_PRINTED_ROWS]
@@ -247,6 +283,19 @@ class Detections:
         ]
         rest = [f"  ... and {len(self) - len(shown)} more"] if len(self) > len(shown) else []
         return "\n".join([title, *lines, *rest])
+
+
+def _require_count(column: Sized, count: int, name: str) -> None:
+    if len(column) != count:
+        raise ValueError(f"there are {len(column)} {name} for {count} boxes")
+
+
+def _join(parts: list[Any], name: str) -> Any:
+    if name == "masks":
+        return Masks.concatenate(parts)
+    if len(shapes := {part.shape[1:] for part in parts}) > 1:
+        raise ValueError(f"cannot join {name} of different shapes: {sorted(shapes)}")
+    return np.concatenate(parts)
 
 
 def _require_columns(columns: Sequence[str], required: Sequence[str]) -> None:

@@ -7,10 +7,12 @@ which take the lanes' type. A comparison gives an integer with one bit for each 
 Arrays are addressed by flat offset and must be C-ordered. NUMBA_BOUNDSCHECK=1 checks every access.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -25,6 +27,7 @@ ALL = (1 << WIDTH) - 1
 Lanes: TypeAlias = Any
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+_LOG_2_TAIL = 2.1219444005469058e-4  # 0.693359375, which multiplies exactly, less log 2.
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -147,6 +150,58 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
         return builder.select(chosen, *_operands(context, builder, (a, b), values[1:])[1:])
 
     return _common(a, b)(types.int64, a, b), emit
+
+
+@_instruction
+def converted(_: Any, lanes: Any, like: Any) -> Any:
+    """Float lanes in the precision of other lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if lanes == like:
+            return values[0]
+        change = builder.fpext if like.dtype > lanes.dtype else builder.fptrunc
+        return change(values[0], values[1].type)
+
+    return like(lanes, like), emit
+
+
+@_instruction
+def exp_of_negative(_: Any, lanes: Any) -> Any:
+    """e to the power of lanes that are 0 or less, to within about one unit in the last place.
+
+    The C library's would take the lanes one at a time. This splits off a power of two, and sums
+    the Taylor series of the rest.
+    """
+    info = np.finfo(lanes.dtype.name)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (power,), add, times = values, builder.fadd, builder.fmul
+        integers = ir.VectorType(ir.IntType(info.bits), WIDTH)
+
+        def number(value: float, kind: Any = power.type) -> Any:
+            return kind([value] * WIDTH)
+
+        # Adding this pushes the fraction out, and leaves the whole number in the lowest bits.
+        rounder = 1.5 * 2.0**info.nmant
+        shifted = add(times(power, number(1 / math.log(2))), number(rounder))
+        whole = add(shifted, number(-rounder))
+        rest = add(
+            add(power, times(whole, number(-0.693359375))), times(whole, number(_LOG_2_TAIL))
+        )
+        terms = [number(1 / math.factorial(n)) for n in range(8 if info.bits == 32 else 14)]
+        # Estrin's scheme, for a short chain of dependencies; the leading 1 last, for accuracy.
+        series, step = terms[1:], rest
+        while len(series) > 1:
+            pairs = zip(series[::2], series[1::2], strict=False)
+            series = [add(a, times(b, step)) for a, b in pairs] + series[len(series) & ~1 :]
+            step = times(step, step)
+        bits = builder.add(builder.bitcast(shifted, integers), number(1 - info.minexp, integers))
+        scale = builder.bitcast(builder.shl(bits, number(info.nmant, integers)), power.type)
+        result = times(add(terms[0], times(series[0], rest)), scale)
+        normal = builder.fcmp_ordered(">", power, number(info.minexp * math.log(2)))
+        return builder.select(normal, result, number(0.0))
+
+    return lanes(lanes), emit
 
 
 @_instruction

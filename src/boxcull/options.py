@@ -2,8 +2,15 @@
 
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Union
 
+from boxcull.suppression.methods import Decaying
+
+if TYPE_CHECKING:
+    from boxcull.geometry.keypoints import OKS
+
+OverlapName: TypeAlias = Literal["iou", "giou", "diou", "ciou", "ios", "mask", "mask_ios", "oks"]
+Overlap: TypeAlias = Union[OverlapName, "OKS"]
 ClassKey: TypeAlias = str | int
 Threshold: TypeAlias = float | Mapping[Any, float]
 
@@ -23,9 +30,9 @@ class SuppressionOptions(TypedDict, total=False):
     """Keep at most this many of the best, after suppression."""
     max_candidates: int | None
     """Consider at most this many of the best, before suppression."""
-    overlap: Literal["iou", "giou", "diou", "ciou", "ios"] | None
+    overlap: Overlap | None
     """How overlap is measured (iou)."""
-    method: Literal["greedy", "none"] | None
+    method: Literal["greedy", "soft", "matrix", "merge", "none"] | Decaying | None
     """How overlapping boxes are dealt with (greedy)."""
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from boxcull.arrays import Array, Shape, as_flag, as_shape
 from boxcull.detections import Detections
 from boxcull.geometry.boxes import all_ordinary, as_corners
+from boxcull.geometry.overlap import KINDS, box_shapes
 from boxcull.geometry.transform import Transform, restore_boxes
 from boxcull.heads.coco import COCO_NAMES
 from boxcull.heads.identify import check_head, identify
@@ -19,7 +20,9 @@ from boxcull.heads.protocol import Candidates, Request
 from boxcull.heads.yolo import Yolo
 from boxcull.names import ClassNames, as_class_names
 from boxcull.options import DecodingOptions, check_options
-from boxcull.rules import Rules, choose, read_rules
+from boxcull.rules import Rules, choose, lowest, read_rules
+from boxcull.suppression.averaging import mean_boxes
+from boxcull.suppression.methods import MatrixNMS, SoftNMS
 
 DEFAULT_SCORE = 0.25
 
@@ -106,12 +109,14 @@ def _make_plan(
     if not names and head.class_count == len(COCO_NAMES):
         names = COCO_NAMES
     rules = read_rules(options, names, head.class_count, DEFAULT_SCORE)
-    return _Plan(head, names, rules, _request(options, rules.score_floor, input_shape))
+    if rules.overlap not in KINDS:
+        raise ValueError("this head gives boxes alone, so overlap= must be a measure for boxes")
+    return _Plan(head, names, rules, _request(options, lowest(rules.score_threshold), input_shape))
 
 
 # Planning costs more than suppressing a usual image's boxes, and a stream repeats its options.
 _cached_plan = functools.lru_cache(maxsize=64, typed=True)(_make_plan)
-_IMMUTABLE = frozenset({float, int, bool, str, type(None), ClassNames})
+_IMMUTABLE = frozenset({float, int, bool, str, type(None), ClassNames, SoftNMS, MatrixNMS})
 
 
 def _postprocess(outputs: list[Array], transform: Transform | None, options: Any) -> Detections:
@@ -130,7 +135,10 @@ def _postprocess(outputs: list[Array], transform: Transform | None, options: Any
     boxes, scores, class_ids, sources = candidates
     if not all_ordinary(boxes):
         boxes = _widened(candidates)
-    rows = choose(rules, boxes, scores, class_ids, request.score_floor)
+    shapes = box_shapes(boxes, rules.overlap)  # type: ignore[arg-type]
+    rows, scores, leaders = choose(rules, shapes, scores, class_ids, request.score_floor)
+    if leaders is not None:
+        boxes[rows] = mean_boxes(boxes, scores, leaders, rows)
     restored = np.empty((min(len(rows), rules.max_detections), 4), boxes.dtype)
     count = restore_boxes(boxes, rows, None if transform is None else transform.axes, restored)
     rows = rows[:count]

@@ -2,19 +2,38 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from boxcull.arrays import Floats, Indices, as_flag, as_fraction, as_limit, as_number
-from boxcull.geometry.overlap import box_measure, check_overlap
+from boxcull.arrays import (
+    NO_LIMIT,
+    Array,
+    Floats,
+    Indices,
+    as_flag,
+    as_fraction,
+    as_limit,
+    as_number,
+)
+from boxcull.geometry.keypoints import OKS
+from boxcull.geometry.overlap import Shapes
 from boxcull.names import ClassNames
-from boxcull.options import SuppressionOptions
+from boxcull.options import OverlapName, SuppressionOptions
+from boxcull.suppression import engines
 from boxcull.suppression.greedy import greedy
+from boxcull.suppression.methods import DEFAULT_IOU, Decaying, MatrixNMS, SoftNMS
+from boxcull.suppression.pool import Pool
 from boxcull.suppression.ranking import rank
 
-DEFAULT_IOU = 0.45
-_METHODS = ("greedy", "none")
+_METHODS: dict[str, str | Decaying] = {
+    "greedy": "greedy",
+    "soft": SoftNMS(),
+    "matrix": MatrixNMS(),
+    "merge": "merge",
+    "none": "none",
+}
+_OVERLAPS = get_args(OverlapName)
 
 
 class ByClass(NamedTuple):
@@ -37,16 +56,38 @@ class Rules(NamedTuple):
     class_agnostic: bool
     max_detections: int
     max_candidates: int
-    overlap: str
-    method: str
+    overlap: str | OKS
+    method: str | Decaying
 
-    @property
-    def score_floor(self) -> float:
-        """The lowest score threshold of any class."""
-        threshold = self.score_threshold
-        if isinstance(threshold, ByClass):
-            return min(float(threshold.values.min()), threshold.default)
-        return threshold
+
+def lowest(threshold: float | ByClass) -> float:
+    if isinstance(threshold, ByClass):
+        return min(float(threshold.values.min()), threshold.default)
+    return threshold
+
+
+def _by_row(threshold: float | ByClass, class_ids: Indices) -> Any:
+    return threshold.of(class_ids) if isinstance(threshold, ByClass) else threshold
+
+
+def above(scores: Floats, threshold: float | ByClass, class_ids: Indices) -> Array:
+    return scores > np.asarray(_by_row(threshold, class_ids), scores.dtype)
+
+
+def read_overlap(overlap: object) -> str | OKS:
+    if isinstance(overlap, OKS):
+        return overlap
+    if not isinstance(overlap, str) or overlap not in _OVERLAPS:
+        raise ValueError(f"overlap must be one of {', '.join(_OVERLAPS)}, not {overlap!r}")
+    return OKS() if overlap == "oks" else overlap
+
+
+def _read_method(method: object) -> str | Decaying:
+    if isinstance(method, SoftNMS | MatrixNMS):
+        return method
+    if not isinstance(method, str) or method not in _METHODS:
+        raise ValueError(f"method must be one of {', '.join(_METHODS)}, not {method!r}")
+    return _METHODS[method]
 
 
 def read_rules(
@@ -68,7 +109,9 @@ def read_rules(
     get = options.get
     as_score = as_number if class_count is None else as_fraction
     score = _threshold(get("score_threshold"), "score_threshold", default_score, as_score, ids_of)
-    iou = _threshold(get("iou_threshold"), "iou_threshold", DEFAULT_IOU, as_fraction, ids_of)
+    method = "greedy" if get("method") is None else _read_method(get("method"))
+    default_iou = method.default_iou if isinstance(method, Decaying) else DEFAULT_IOU
+    iou = _threshold(get("iou_threshold"), "iou_threshold", default_iou, as_fraction, ids_of)
     classes = None
     if (wanted := get("classes")) is not None:
         wanted = wanted.tolist() if hasattr(wanted, "tolist") else wanted
@@ -80,9 +123,12 @@ def read_rules(
             "with class_agnostic, boxes of two classes meet and no one class's iou_threshold "
             "applies: give a single iou_threshold"
         )
-    overlap, method = get("overlap"), get("method")
-    if method is not None and method not in _METHODS:
-        raise ValueError(f"method must be one of {', '.join(_METHODS)}, not {method!r}")
+    overlap = None if get("overlap") is None else read_overlap(get("overlap"))
+    if method == "merge" and overlap in ("mask", "mask_ios"):
+        raise ValueError(
+            f'method="merge" averages coordinates, which has no meaning for overlap="{overlap}": '
+            "choose another method"
+        )
     if method == "none" and (agnostic or overlap or get("iou_threshold") is not None):
         raise ValueError(
             'method="none" suppresses nothing, so iou_threshold, overlap= and class_agnostic '
@@ -95,8 +141,8 @@ def read_rules(
         agnostic,
         as_limit(get("max_detections"), "max_detections"),
         as_limit(get("max_candidates"), "max_candidates"),
-        "iou" if overlap is None else check_overlap(overlap),
-        method or "greedy",
+        overlap or "iou",
+        method,
     )
 
 
@@ -126,24 +172,42 @@ def _threshold(
     return ByClass(np.array(class_ids), np.array([by_id[key] for key in class_ids]), default)
 
 
-def choose(
-    rules: Rules, corners: Floats, scores: Floats, class_ids: Indices, floor: float = -math.inf
-) -> Indices:
-    """The rows that survive, best first, before `max_detections`. All scores are above `floor`."""
+def candidates_for(
+    rules: Rules, shapes: Shapes, scores: Floats, class_ids: Indices, floor: float = -math.inf
+) -> Pool:
+    """The candidates that pass the filters. All scores are known to be above `floor`."""
     passed = None
-    if isinstance(rules.score_threshold, ByClass):
-        passed = scores > rules.score_threshold.of(class_ids).astype(scores.dtype)
-    elif rules.score_threshold > floor:
-        passed = scores > rules.score_threshold
+    if isinstance(rules.score_threshold, ByClass) or rules.score_threshold > floor:
+        passed = above(scores, rules.score_threshold, class_ids)
     if rules.classes is not None:
         wanted = np.isin(class_ids, rules.classes, kind="sort" if len(rules.classes) < 9 else None)
         passed = wanted if passed is None else passed & wanted
     rows = None if passed is None else np.flatnonzero(passed)
-    if rules.method == "none" or rules.max_candidates < len(scores):
+    if rules.max_candidates < len(scores):
         rows = rank(scores, rows)[: rules.max_candidates]
-        if rules.method == "none":
-            return rows
-    iou = rules.iou_threshold
-    thresholds = iou.of(class_ids) if isinstance(iou, ByClass) else iou
     groups = None if rules.class_agnostic else class_ids
-    return greedy(box_measure(rules.overlap, corners), corners, scores, groups, thresholds, rows)
+    return Pool(shapes, scores, groups, _by_row(rules.iou_threshold, class_ids), rows)
+
+
+def choose(
+    rules: Rules, shapes: Shapes, scores: Floats, class_ids: Indices, floor: float = -math.inf
+) -> tuple[Indices, Floats, Indices | None]:
+    """Filter and suppress, up to but without `max_detections`.
+
+    Returns:
+        The rows that survive, best first; the scores by row, which may have been lowered; and, if
+        rows are to be merged, the survivor that each belongs to.
+    """
+    pool, method = candidates_for(rules, shapes, scores, class_ids, floor), rules.method
+    if method == "greedy":
+        return greedy(pool), scores, None
+    if isinstance(method, Decaying):
+        floors = _by_row(rules.score_threshold, class_ids)
+        rows, lowered = engines.decay(method, pool, floors, NO_LIMIT)
+        scores = scores.copy()
+        scores[rows] = lowered
+        return rows, scores, None
+    if method == "merge":
+        rows, leaders = engines.merge(pool)
+        return rows, scores, leaders
+    return rank(scores, pool.rows), scores, None

@@ -23,6 +23,11 @@ _SHORT_FORMS = {"score_threshold": "--conf", "iou_threshold": "--iou"}
 _SPELLINGS: dict[str, tuple[str, Callable[[str], object], str]] = {
     "score_threshold": ("NUMBER", values.parse_threshold, "0.5, or person=0.5,default=0.25"),
     "iou_threshold": ("NUMBER", values.parse_threshold, "0.6, or person=0.7,default=0.45"),
+    "method": (
+        "NAME",
+        values.parse_method,
+        "greedy, soft, matrix, merge or none; with settings, soft,sigma=0.3 or soft,decay=linear",
+    ),
     "classes": ("A,B", values.parse_list, "person,dog"),
     "class_names": ("A,B|FILE", values.parse_class_names, "cat,dog, or a file with one a line"),
     "input_shape": ("SIDE|HxW", values.parse_shape, "640, or 384x640"),

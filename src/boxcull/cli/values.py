@@ -1,11 +1,14 @@
 """How the options that are more than a number or a word are typed."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from boxcull.formats.name_lists import read_class_names
+from boxcull.suppression.methods import MatrixNMS, SoftNMS
 
 
 class NamesFromFile(list[str]):
@@ -51,6 +54,25 @@ def parse_shape(text: str) -> tuple[int, int]:
     if not sides:
         raise ValueError(f"{text!r} is not a size: write 640, or 384x640 with the height first")
     return int(sides[1]), int(sides[2] or sides[1])
+
+
+def parse_method(text: str) -> object:
+    """`merge`, or with settings: `soft,sigma=0.3` or `matrix,decay=linear`."""
+    name, *items = parse_list(text)
+    if not items:
+        return name
+    kind = {"soft": SoftNMS, "matrix": MatrixNMS}.get(name)
+    settings: dict[str, Any] = {
+        key.strip(): value.strip() for key, _, value in (item.partition("=") for item in items)
+    }
+    if not kind or len(settings) < len(items) or not settings.keys() <= {"decay", "sigma"}:
+        raise ValueError(
+            f"{text!r} is not a method: only soft and matrix have settings, "
+            "written as soft,sigma=0.3 or soft,decay=linear"
+        )
+    with contextlib.suppress(KeyError, ValueError):  # The method explains what a sigma must be.
+        settings["sigma"] = float(settings["sigma"])
+    return kind(**settings)
 
 
 def parse_class_names(text: str) -> list[str]:

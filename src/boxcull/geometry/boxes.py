@@ -3,34 +3,14 @@
 from typing import Any, Literal, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from boxcull.arrays import FLOAT64, Floats, as_flag, as_floats, as_rows, like, require_finite
+from boxcull.arrays import FLOAT64, Array, Floats, as_flag, as_rows, require_finite
 from boxcull.jit import inline, kernel
 from boxcull.lanes import item
 
-BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yxyx"]
-_FORMATS = get_args(BoxFormat)
-_XYWH, _CXCYWH, _YXYX = (_FORMATS.index(name) for name in ("xywh", "cxcywh", "yxyx"))
-
-
-def convert_boxes(
-    boxes: ArrayLike, source: BoxFormat, target: BoxFormat, *, pixel_inclusive: bool = False
-) -> Any:
-    """Convert (..., 4) boxes between xyxy, xywh, cxcywh and yxyx, as a new array.
-
-    With `pixel_inclusive`, corners name the first and last pixel, so a width is x2 - x1 + 1.
-    """
-    _require_format(source, "source")
-    _require_format(target, "target")
-    given = as_floats(boxes, "boxes")
-    shape = given.shape if given.shape[-1:] == (4,) else (-1, 4)
-    rows = as_rows(given.reshape(-1, 4) if shape == given.shape else given, "boxes", 4)
-    require_valid(rows, "boxes", source, pixel_inclusive, 'pass source="xywh" or "cxcywh"')
-    if source == target:
-        return like(rows.reshape(shape).copy(), boxes)
-    converted = _from_corners(to_corners(rows, source, pixel_inclusive), target, pixel_inclusive)
-    return like(converted.reshape(shape), boxes)
+BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yxyx", "cxcywhr"]
+FORMATS = get_args(BoxFormat)
+_XYWH, _CXCYWH, _YXYX = (FORMATS.index(name) for name in ("xywh", "cxcywh", "yxyx"))
 
 
 def as_corners(value: Any, name: str, box_format: BoxFormat, pixel_inclusive: bool) -> Floats:
@@ -72,7 +52,7 @@ def all_ordinary(corners: Floats) -> bool:
 
 
 @inline
-def corners_at(corners: Floats, row: int) -> tuple[Any, Any, Any, Any]:
+def corners_at(corners: Array, row: int) -> tuple[Any, Any, Any, Any]:
     at = 4 * row
     return item(corners, at), item(corners, at + 1), item(corners, at + 2), item(corners, at + 3)
 
@@ -81,10 +61,10 @@ def to_corners(boxes: Floats, box_format: BoxFormat, pixel_inclusive: bool) -> F
     """xyxy edges between which a box's width is x2 - x1. Unchecked, and may be `boxes` itself."""
     if box_format == "xyxy" and not pixel_inclusive:
         return boxes
-    _require_format(box_format, "box_format")
+    require_format(box_format, "box_format")
     corners = np.empty_like(boxes)
     extra = boxes.dtype.type(as_flag(pixel_inclusive, "pixel_inclusive"))
-    _write_corners(boxes, _FORMATS.index(box_format), extra, corners)
+    _write_corners(boxes, FORMATS.index(box_format), extra, corners)
     return corners
 
 
@@ -112,7 +92,7 @@ def _write_corners(boxes: Floats, box_format: int, extra: Any, corners: Floats) 
         corners[row, 0], corners[row, 1], corners[row, 2], corners[row, 3] = a, b, c, d
 
 
-def _from_corners(corners: Floats, box_format: BoxFormat, pixel_inclusive: bool) -> Floats:
+def from_corners(corners: Floats, box_format: BoxFormat, pixel_inclusive: bool) -> Floats:
     near, far = corners[:, :2], corners[:, 2:]
     if box_format == "xywh":
         return np.hstack([near, far - near])
@@ -122,9 +102,9 @@ def _from_corners(corners: Floats, box_format: BoxFormat, pixel_inclusive: bool)
     return np.hstack([near, far] if box_format == "xyxy" else [near[:, ::-1], far[:, ::-1]])
 
 
-def _require_format(box_format: object, name: str) -> None:
-    if box_format not in _FORMATS:
-        raise ValueError(f"{name} must be one of {', '.join(_FORMATS)}, not {box_format!r}")
+def require_format(box_format: object, name: str, known: tuple[str, ...] = FORMATS) -> None:
+    if box_format not in known:
+        raise ValueError(f"{name} must be one of {', '.join(known)}, not {box_format!r}")
 
 
 def require_valid(

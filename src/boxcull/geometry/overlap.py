@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol, get_args
 import numpy as np
 
 from boxcull.arrays import Floats, Indices
-from boxcull.geometry.blocks import Box
+from boxcull.geometry.blocks import Box, box_at
 from boxcull.jit import inline, method
 from boxcull.lanes import Lanes, filled, first_lane, item, maximum, minimum, ratio, where
 
@@ -31,17 +31,51 @@ class Comparison(NamedTuple):
 
 
 class Measure(Protocol):
-    """A NamedTuple whose `overlaps` compiles. It is symmetric, and `may_exceed` bounds it."""
+    """A NamedTuple whose methods compile. Its overlap is symmetric, and `may_exceed` bounds it."""
 
     @property
     def kind(self) -> int: ...
 
+    def entry(self, corners: Floats, row: int) -> Box:
+        """A row's bounds and area. Area 0 means that it overlaps nothing."""
+
     def overlaps(self, comparison: Comparison) -> Lanes: ...
+
+
+class Shapes(NamedTuple):
+    """Things of any geometry, as every loop sees them: upright bounds, and a measure."""
+
+    measure: Measure
+    corners: Floats
+
+
+@method
+def entry(measure: Measure, corners: Floats, row: int) -> Box:
+    return measure.entry(corners, row)
 
 
 @method
 def overlaps(measure: Measure, comparison: Comparison) -> Lanes:
     return measure.overlaps(comparison)
+
+
+@method
+def between(measure: Any, row: int, other: int) -> float:
+    """The overlap of two rows, for measures that use `one_by_one`."""
+    return measure.between(row, other)  # type: ignore[no-any-return]
+
+
+@inline
+def one_by_one(measure: Measure, comparison: Comparison) -> Lanes:
+    """`overlaps` for a measure that is 0 where bounds do not meet, and costly where they do."""
+    query, row, others, rows, first, wanted, floor = comparison
+    wanted &= may_exceed(measure.kind, query, others, maximum(floor, _ZERO))
+    values = filled(query[4] * _ZERO)
+    while wanted:
+        lane = first_lane(wanted)
+        wanted &= wanted - 1
+        values = where(1 << lane, between(measure, row, item(rows, first + lane)), values)
+    return values
 
 
 @inline
@@ -98,6 +132,9 @@ class BoxOverlap(NamedTuple):
 
     kind: int
 
+    def entry(self, corners: Floats, row: int) -> Box:
+        return box_at(corners, row)
+
     def overlaps(self, comparison: Comparison) -> Lanes:
         return box_overlap(self.kind, comparison.query, comparison.others)
 
@@ -107,6 +144,9 @@ class CompleteIoU(NamedTuple):
 
     kind: int
     aspects: Floats  # By row: arctan(width / height), as a share of a right angle.
+
+    def entry(self, corners: Floats, row: int) -> Box:
+        return box_at(corners, row)
 
     def overlaps(self, comparison: Comparison) -> Lanes:
         query, row, others, rows, first, wanted, floor = comparison
@@ -129,13 +169,12 @@ def check_overlap(overlap: object) -> str:
     return overlap
 
 
-def box_measure(overlap: str, *corners: Floats) -> Measure:
-    """The measure of this name, for the rows of these arrays, one after another."""
+def box_shapes(corners: Floats, overlap: str) -> Shapes:
     if check_overlap(overlap) != "ciou":
-        return _MEASURES[overlap]
-    x1, y1, x2, y2 = np.concatenate(corners).T
+        return Shapes(_MEASURES[overlap], corners)
+    x1, y1, x2, y2 = corners.T
     aspects = np.arctan2(x2 - x1, y2 - y1, dtype=np.float64) / (math.pi / 2)
-    return CompleteIoU(CIOU, aspects.astype(x1.dtype))
+    return Shapes(CompleteIoU(CIOU, aspects.astype(x1.dtype)), corners)
 
 
 _MEASURES = {name: BoxOverlap(kind) for name, kind in KINDS.items()}

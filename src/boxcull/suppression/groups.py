@@ -7,6 +7,7 @@ import numpy as np
 from boxcull.arrays import Indices
 from boxcull.jit import inline, kernel
 from boxcull.lanes import item, maximum, minimum, put
+from boxcull.suppression.pool import Pool
 
 # Ids below this, or below the number of boxes, serve as group numbers as they are.
 SMALL_IDS = 2048
@@ -20,8 +21,8 @@ class Groups(NamedTuple):
     crowding: float  # The size of a typical candidate's group.
 
 
-def group(class_ids: Indices | None, rows: Indices | None, count: int) -> Groups:
-    """The groups of `count` candidates: these rows, or all."""
+def group(pool: Pool) -> Groups:
+    class_ids, rows, count = pool.class_ids, pool.rows, pool.size
     if class_ids is None:
         return Groups(0, np.array((0, count)), count)
     span = _span(class_ids)

@@ -13,7 +13,6 @@ from boxcull.arrays import INT64, Floats, Indices
 from boxcull.geometry.blocks import (
     BLOCK_SIZE,
     CACHE_LINE,
-    box_at,
     lanes_between,
     read_block,
     read_entry,
@@ -21,7 +20,7 @@ from boxcull.geometry.blocks import (
     write_entry,
 )
 from boxcull.geometry.boxes import are_ordinary
-from boxcull.geometry.overlap import BoxOverlap, Comparison, Measure, overlaps
+from boxcull.geometry.overlap import BoxOverlap, Comparison, Measure, Shapes, entry, overlaps
 from boxcull.jit import inline, kernel
 from boxcull.lanes import LAST_LANE, SHIFT, WIDTH, filled, first_lane, item, prefetch, put, store
 from boxcull.suppression.groups import SMALL_IDS, Groups, count_groups, id_span
@@ -48,12 +47,10 @@ class _Scratch(threading.local):
 _scratch = _Scratch()
 
 
-def scan(
-    measure: Measure, corners: Floats, order: Indices, groups: Groups, thresholds: Any, limit: int
-) -> Indices:
+def scan(shapes: Shapes, order: Indices, groups: Groups, thresholds: Any, limit: int) -> Indices:
     """The survivors among the rows in `order`, best first. Overwrites `order` and the starts."""
     room = empty(_ROOM_PER_BOX * len(order) + _ROOM, INT64)
-    kept = _scan(measure, corners, order, groups.numbers, groups.starts, thresholds, limit, room)
+    kept = _scan(*shapes, order, groups.numbers, groups.starts, thresholds, limit, room)
     return order[:kept].copy()
 
 
@@ -109,7 +106,7 @@ def _cull(
         put(positions, place, position)
     for position in range(count):
         prefetch(corners, 4 * item(rows, min(position + _LOOK_AHEAD, count - 1)))
-        write_entry(blocks, position, box_at(corners, item(rows, position)))
+        write_entry(blocks, position, entry(measure, corners, item(rows, position)))
     stops = starts
     for block in range((count + LAST_LANE) >> SHIFT):
         put(living, block, lanes_between(block, 0, count))

@@ -10,40 +10,36 @@ from typing import Any
 
 import numpy as np
 
-from boxcull.arrays import Array, Floats, Indices
-from boxcull.geometry.blocks import lanes_between, read_block, read_entry
-from boxcull.geometry.overlap import Comparison, Measure, overlaps
+from boxcull.arrays import Array, Indices
+from boxcull.geometry.overlap import Measure
 from boxcull.jit import inline, kernel
 from boxcull.lanes import LAST_LANE, SHIFT, WIDTH, first_lane, highest, item, load, put, where
 from boxcull.suppression.groups import Groups
+from boxcull.suppression.pool import Pool
 from boxcull.suppression.ranking import rank
 from boxcull.suppression.tree import (
     Tree,
     build_tree,
     find_leaves,
+    floor_at,
     focus,
-    group_range,
+    is_living,
     new_queue,
+    outranks,
+    overlaps_in,
     prefetch_leaf,
     remove,
 )
 
 
-def sweep(
-    measure: Measure,
-    corners: Floats,
-    scores: Floats,
-    rows: Indices | None,
-    groups: Groups,
-    thresholds: Any,
-) -> Indices:
-    """The survivors among the given rows, or all, best first."""
-    tree = build_tree(corners, scores, rows, groups)
+def sweep(pool: Pool, groups: Groups) -> Indices:
+    """The survivors, best first."""
+    tree = build_tree(pool, groups)
     queue, rivals = new_queue(tree), new_queue(tree)
     survivors = np.empty(len(tree.rows), np.int64)
-    kept = _sweep(measure, tree, thresholds, queue, rivals, survivors)
+    kept = _sweep(pool.shapes.measure, tree, pool.thresholds, queue, rivals, survivors)
     del tree
-    return rank(scores, survivors[:kept])
+    return rank(pool.scores, survivors[:kept])
 
 
 @inline
@@ -54,10 +50,7 @@ def _best_of(tree: Tree, leaf: int, mask: int, best: int) -> int:
     while mask:
         position = (leaf << SHIFT) + first_lane(mask)
         mask &= mask - 1
-        score, to_beat = item(tree.scores, position), item(tree.scores, best)
-        if score > to_beat or (
-            score == to_beat and item(tree.rows, position) < item(tree.rows, best)
-        ):
+        if outranks(tree, position, best):
             best = position
     return best
 
@@ -77,24 +70,17 @@ def _sweep(
             if top < bottom:
                 position = item(survivors, top)
                 top += 1
-                if not (item(tree.living, position >> SHIFT) >> (position & LAST_LANE)) & 1:
+                if not is_living(tree, position):
                     continue
             else:
                 scores = where(item(tree.living, own), load(tree.scores, own << SHIFT), -np.inf)
                 position = (own << SHIFT) + first_lane(scores == highest(scores))
-            home, itself = position >> SHIFT, 1 << (position & LAST_LANE)
-            query, row = read_entry(tree.blocks, position), item(tree.rows, position)
-            floor = tree.blocks.dtype.type(item(thresholds, row))
-            start, stop = group_range(tree, position)
+            floor = floor_at(tree, thresholds, position)
             head, tail = find_leaves(tree, measure.kind, position, floor, queue)
             best = position
             for at in range(head, tail):
                 leaf = item(queue, at)
-                wanted = item(tree.living, leaf) & lanes_between(leaf, start, stop)
-                wanted &= ~(itself if leaf == home else 0)
-                others = read_block(tree.blocks, leaf)
-                comparison = Comparison(query, row, others, tree.rows, leaf << SHIFT, wanted, floor)
-                mask = (overlaps(measure, comparison) > floor) & wanted
+                mask = overlaps_in(tree, measure, position, leaf, floor)[1]
                 put(rivals, at, mask)
                 best = _best_of(tree, leaf, mask, best)
             if best != position:
@@ -104,7 +90,7 @@ def _sweep(
                 continue
             for at in range(head, tail):
                 remove(tree, item(queue, at), item(rivals, at))
-            remove(tree, home, itself)
-            put(survivors, kept, row)
+            remove(tree, position >> SHIFT, 1 << (position & LAST_LANE))
+            put(survivors, kept, item(tree.rows, position))
             kept += 1
     return kept

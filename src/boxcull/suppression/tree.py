@@ -15,19 +15,19 @@ from boxcull.arrays import Array, Floats, Indices
 from boxcull.geometry.blocks import (
     BLOCK_SIZE,
     Box,
-    box_at,
     lanes_between,
     new_blocks,
     read_block,
     read_entry,
     write_entry,
 )
-from boxcull.geometry.overlap import IOU, may_exceed
+from boxcull.geometry.overlap import IOU, Comparison, Measure, entry, may_exceed, overlaps
 from boxcull.jit import inline, kernel
 from boxcull.lanes import (
     LAST_LANE,
     SHIFT,
     WIDTH,
+    Lanes,
     count_lanes,
     first_lane,
     highest,
@@ -37,8 +37,9 @@ from boxcull.lanes import (
     put,
     where,
 )
-from boxcull.suppression.groups import Groups
+from boxcull.suppression.groups import Groups, group
 from boxcull.suppression.locality import order_by_locality
+from boxcull.suppression.pool import Pool
 
 _LOOK_AHEAD = 48
 _AT_ONCE = 4
@@ -65,9 +66,11 @@ class Search(NamedTuple):
     stop: int
 
 
-def build_tree(corners: Floats, scores: Floats, rows: Indices | None, groups: Groups) -> Tree:
-    """Index the given rows, or all. There must be at least one."""
-    ordered = order_by_locality(corners, rows, groups)
+def build_tree(pool: Pool, groups: Groups | None = None) -> Tree:
+    """Index the candidates, of which there must be at least one."""
+    (measure, corners), scores = pool.shapes, pool.scores
+    groups = groups or group(pool)
+    ordered = order_by_locality(corners, pool.rows, groups)
     levels, entries = [0], len(ordered)
     while len(levels) == 1 or entries > 1:
         entries = (entries + LAST_LANE) >> SHIFT
@@ -82,12 +85,12 @@ def build_tree(corners: Floats, scores: Floats, rows: Indices | None, groups: Gr
         groups.starts,
         np.full(_COUNT + 1, -1),
     )
-    _pack(tree, corners, scores)
+    _pack(tree, measure, corners, scores)
     return tree
 
 
 @kernel
-def _pack(tree: Tree, corners: Floats, scores: Floats) -> None:
+def _pack(tree: Tree, measure: Measure, corners: Floats, scores: Floats) -> None:
     blocks, living, levels, rows = tree.blocks, tree.living, tree.levels, tree.rows
     entries = len(rows)
     for position in range(entries):
@@ -95,7 +98,7 @@ def _pack(tree: Tree, corners: Floats, scores: Floats) -> None:
         prefetch(corners, 4 * ahead)
         prefetch(scores, ahead)
         row = item(rows, position)
-        write_entry(blocks, position, box_at(corners, row))
+        write_entry(blocks, position, entry(measure, corners, row))
         put(tree.scores, position, item(scores, row))
     for number in range(1, len(tree.starts) - 1):
         for position in range(item(tree.starts, number), item(tree.starts, number + 1)):
@@ -234,6 +237,43 @@ def prefetch_leaf(tree: Tree, leaf: int) -> None:
     prefetch(tree.rows, (leaf << SHIFT) + WIDTH // 2)
 
 
+@inline
+def overlaps_in(
+    tree: Tree, measure: Measure, position: int, leaf: int, floor: Any
+) -> tuple[Lanes, int]:
+    """An entry's overlaps with a leaf, and the mask of living others of its group above `floor`."""
+    start, stop = group_range(tree, position)
+    wanted = item(tree.living, leaf) & lanes_between(leaf, start, stop)
+    wanted &= ~((leaf == position >> SHIFT) << (position & LAST_LANE))
+    query, row = read_entry(tree.blocks, position), item(tree.rows, position)
+    others = read_block(tree.blocks, leaf)
+    values = overlaps(
+        measure, Comparison(query, row, others, tree.rows, leaf << SHIFT, wanted, floor)
+    )
+    return values, (values > floor) & wanted
+
+
+@inline
+def floor_at(tree: Tree, thresholds: Any, position: int) -> Any:
+    """An entry's overlap threshold, rounded to the working precision."""
+    return tree.blocks.dtype.type(item(thresholds, item(tree.rows, position)))
+
+
+@inline
+def outranks(tree: Tree, position: int, other: int) -> bool:
+    score, to_beat = item(tree.scores, position), item(tree.scores, other)
+    wins: bool = score > to_beat or (
+        score == to_beat and item(tree.rows, position) < item(tree.rows, other)
+    )
+    return wins
+
+
+@inline
+def is_living(tree: Tree, position: int) -> bool:
+    living: int = item(tree.living, position >> SHIFT)
+    return (living >> (position & LAST_LANE)) & 1 == 1
+
+
 def new_queue(tree: Tree) -> Indices:
     return np.empty(len(tree.living) + _AT_ONCE, np.int64)
 
@@ -249,3 +289,24 @@ def remove(tree: Tree, leaf: int, mask: int) -> None:
         if left:
             break
         index, mask = index >> SHIFT, 1 << (index & LAST_LANE)
+
+
+@inline
+def place(tree: Tree, position: int, box: Box) -> None:
+    """Make an entry living, with this box, and widen the bounds above it to fit."""
+    index = position
+    for level in range(len(tree.levels) - 1):
+        at = (item(tree.levels, level) << SHIFT) + index
+        if level:
+            x1, y1, x2, y2, area = read_entry(tree.blocks, at)
+            near, far = (min(x1, box[0]), min(y1, box[1])), (max(x2, box[2]), max(y2, box[3]))
+            box = near[0], near[1], far[0], far[1], min(area, box[4])
+        write_entry(tree.blocks, at, box)
+        put(tree.living, at >> SHIFT, item(tree.living, at >> SHIFT) | 1 << (at & LAST_LANE))
+        index >>= SHIFT
+
+
+def positions_of(tree: Tree, rows: Indices, row_count: int) -> Indices:
+    positions = np.empty(row_count, np.int64)
+    positions[tree.rows] = np.arange(len(tree.rows))
+    return positions[rows]
