@@ -20,7 +20,8 @@ from boxcull.lanes import item, maximum, minimum, put, reinterpret
 from boxcull.suppression.groups import Groups
 
 _SAMPLES = 256
-_OUTLIERS = 2  # Samples at each end that do not count toward the extent.
+_OUTLIERS = 128  # One sample in this many, at each end, does not count toward the extent.
+_TOO_FEW = 64  # Up to here, sorting by place costs more than it saves.
 _CLASS_BITS = 3
 _OCTAVE_BITS = 2  # A size class spans 2**2 octaves.
 _CELL_OCTAVES = 1  # A cell is 2**1 times the middle size of its class.
@@ -35,6 +36,10 @@ _MIDDLE_CLASS = 1 << (_CLASS_BITS - 1)
 
 def order_by_locality(corners: Floats, rows: Indices | None, groups: Groups) -> Indices:
     """The given rows, or all, sorted by group and then by size and place."""
+    if groups.starts[-1] <= _TOO_FEW:
+        rows = np.arange(len(corners)) if rows is None else rows
+        numbers = groups.numbers
+        return rows if isinstance(numbers, int) else rows[numbers[rows].argsort()]
     group_bits = (len(groups.starts) - 2).bit_length()
     return _sort(corners, rows, groups.numbers, group_bits, _REFINEMENTS)
 
@@ -44,7 +49,7 @@ def _sort(
 ) -> Indices:
     count = len(corners if rows is None else rows)
     index_bits = len(corners).bit_length()
-    samples = np.empty((4, _SAMPLES))
+    samples = np.empty((4, min(16 + count // 16, _SAMPLES)))
     _sample(corners, rows, count, samples)
     samples.sort()
     keys = np.empty(count, np.int64)
@@ -53,7 +58,7 @@ def _sort(
     runs = np.empty((count // _LONG_RUN + 1, 2), np.int64)
     found = _strip_keys(keys, index_bits, runs)
     # Many equal keys are a cluster, or outliers, that the cells are too coarse for.
-    for start, stop in runs[: found if depth else 0].tolist():
+    for start, stop in runs[:found].tolist() if found and depth else ():
         if stop - start < count or group_bits:
             keys[start:stop] = _sort(corners, keys[start:stop], 0, 0, depth - 1)
     return keys
@@ -63,7 +68,8 @@ def _sort(
 def _sample(corners: Floats, rows: Indices | None, count: int, samples: Floats) -> None:
     """Rows of centre x, centre y, width and height, from boxes that have an area if possible."""
     state = 1
-    for column in range(_SAMPLES):
+    taken = samples.shape[1]
+    for column in range(taken):
         for _ in range(8):
             # Pseudo-random, since a fixed stride could fall in step with the input's pattern.
             state = state * 48271 % (2**31 - 1)
@@ -72,16 +78,17 @@ def _sample(corners: Floats, rows: Indices | None, count: int, samples: Floats) 
             if x1 < x2 and y1 < y2:
                 break
         for field, value in enumerate(((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1 + 0.0, y2 - y1 + 0.0)):
-            put(samples, field * _SAMPLES + column, value)
+            put(samples, field * taken + column, value)
 
 
 @inline
 def _frame(samples: Floats, axis: int) -> tuple[float, float, int, int]:
     """Along one axis: where the centres start, 1 / their extent, where the middle size class
     starts, and the octaves from that class's cell to the extent."""
-    low = item(samples, axis * _SAMPLES + _OUTLIERS)
-    high = item(samples, (axis + 1) * _SAMPLES - 1 - _OUTLIERS)
-    size = maximum(item(samples, (axis + 2) * _SAMPLES + _SAMPLES // 2), 1e-150)
+    taken = samples.shape[1]
+    low = item(samples, axis * taken + taken // _OUTLIERS)
+    high = item(samples, (axis + 1) * taken - 1 - taken // _OUTLIERS)
+    size = maximum(item(samples, (axis + 2) * taken + taken // 2), 1e-150)
     cell = size * 2.0**_CELL_OCTAVES
     octaves = (reinterpret(maximum(1.25 * (high - low), cell) / cell, np.int64) >> _OCTAVE) - 1022
     extent = cell * reinterpret((octaves + 1023) << _OCTAVE, np.float64)

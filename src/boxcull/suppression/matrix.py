@@ -32,6 +32,8 @@ from boxcull.suppression.tree import (
     overlaps_in,
 )
 
+_SPARE_LANES = np.zeros(WIDTH, INT64)
+
 
 def matrix(pool: Pool, steepness: float, score_floors: Any, limit: int) -> tuple[Indices, Floats]:
     """Rows and their lowered scores, best first, without those that fell to their floor."""
@@ -39,8 +41,8 @@ def matrix(pool: Pool, steepness: float, score_floors: Any, limit: int) -> tuple
     if pool.size == 0:
         return np.empty(0, INT64), lowered[:0]
     tree = build_tree(pool)
-    covered = np.zeros_like(tree.scores)
-    rows = np.pad(tree.rows, (0, WIDTH))
+    covered = np.zeros(len(tree.scores), lowered.dtype)
+    rows = np.concatenate((tree.rows, _SPARE_LANES))
     settings = pool.thresholds, steepness
     _decay(pool.shapes.measure, tree, rows, *settings, new_queue(tree), covered, lowered)
     passed = lowered > np.asarray(score_floors, lowered.dtype)

@@ -128,7 +128,7 @@ def _decay(
             put(kept_scores, kept, score)
             kept += 1
             head, tail = find_leaves(tree, measure.kind, position, floor, queue)
-        changed = 0
+        changed, home_seen = 0, False
         for at in range(head, tail):
             leaf = item(queue, at)
             values, mask = overlaps_in(tree, measure, position, leaf, floor)
@@ -137,9 +137,10 @@ def _decay(
             weight = exp_of_negative(overlap * overlap * -steepness) if steepness else 1 - overlap
             store(heap.scores, leaf << SHIFT, where(mask, scores * weight, scores))
             put(queue, changed, leaf)
-            changed += mask != 0 and leaf != home
+            changed += (mask != 0) | (leaf == home)
+            home_seen |= leaf == home
         remove(tree, home, 1 << (position & LAST_LANE))
         put(heap.scores, position, -np.inf)
         put(queue, changed, home)
-        changed += 1
+        changed += not home_seen
     return kept

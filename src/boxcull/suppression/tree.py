@@ -83,7 +83,7 @@ def build_tree(pool: Pool, groups: Groups | None = None) -> Tree:
         np.zeros(levels[1] * WIDTH, scores.dtype),
         np.zeros(len(ordered), np.int32),
         groups.starts,
-        np.full(_COUNT + 1, -1),
+        np.empty(_COUNT + 1, np.int64),
     )
     _pack(tree, measure, corners, scores)
     return tree
@@ -92,6 +92,7 @@ def build_tree(pool: Pool, groups: Groups | None = None) -> Tree:
 @kernel
 def _pack(tree: Tree, measure: Measure, corners: Floats, scores: Floats) -> None:
     blocks, living, levels, rows = tree.blocks, tree.living, tree.levels, tree.rows
+    put(tree.nearby, _FOCUS, -1)
     entries = len(rows)
     for position in range(entries):
         ahead = item(rows, min(position + _LOOK_AHEAD, entries - 1))
