@@ -70,7 +70,7 @@ class Race:
             for name, entrant in entrants.items()
         }
         seconds, differences = _check(work, passes)
-        cutoff = max(_FAR_BEHIND * min(seconds.values()), _LONG_PASS / len(work.inputs))
+        cutoff = max(_FAR_BEHIND * min(seconds.values(), default=0), _LONG_PASS / len(work.inputs))
         named = {target.against for target in self.targets}
         close = {n: p for n, p in passes.items() if seconds.get(n, 0) <= cutoff or n in named}
         seconds |= time_in_turns(close, settings.seconds)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 DEFAULT_PATH = Path("out/benchmarks.json")
 _PACKAGES = (
-    "boxcull numpy numba lsnms onnxruntime opencv-python-headless powerboxes sahi supervision "
-    "torch torchvision ultralytics"
+    "boxcull numpy numba ensemble-boxes lsnms onnxruntime opencv-python-headless powerboxes sahi "
+    "supervision torch torchvision ultralytics"
 )
 
 

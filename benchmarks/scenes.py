@@ -89,6 +89,14 @@ def pile(count: int, rng: Generator) -> Boxes:
     return _scatter(count, rng, np.array([[100.0, 100.0]]))
 
 
+def rotated_scene(count: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A scene as cxcywhr boxes and scores. An object's boxes share an angle, within a little."""
+    edges, scores, degrees = scene(count, rng, classes=180)  # Each object draws one of 180.
+    angles = np.radians(degrees) + rng.normal(0, 0.05, count)
+    near, far = edges[:, :2], edges[:, 2:]
+    return np.column_stack([(near + far) / 2, far - near, angles]).astype(np.float32), scores
+
+
 def head(rng: Generator, candidates: int = 40) -> np.ndarray:
     """A (1, 84, 8400) YOLOv8 output in which a few anchors score well."""
     output = rng.random((1, 84, 8400), np.float32) / 1000
