@@ -55,3 +55,30 @@ def test_bounds_checks_cover_the_last_lane():
     assert top(np.arange(20), 20 - WIDTH) == 19
     with pytest.raises(IndexError):
         top(np.arange(20), 21 - WIDTH)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_exponentials_are_accurate_down_to_the_smallest_normal_number(dtype):
+    @numba.njit
+    def exp(values):
+        for at in range(0, len(values), WIDTH):
+            store(values, at, lanes.exp_of_negative(load(values, at)))
+        return values
+
+    limits = np.finfo(dtype)
+    powers = -np.geomspace(1e-20, -np.log(limits.tiny) - 0.01, 4096 * WIDTH).astype(dtype)
+    assert np.abs(exp(powers.copy()) / np.exp(powers.astype(float)) - 1).max() <= 2 * limits.eps
+    edges = np.array([0, -1000, limits.min, -np.inf], dtype).repeat(WIDTH)
+    assert exp(edges)[::WIDTH].tolist() == [1, 0, 0, 0]
+
+
+@pytest.mark.parametrize("target", [np.float32, np.float64])
+@pytest.mark.parametrize("source", [np.float32, np.float64])
+def test_conversion_rounds_as_numpy_does(source, target):
+    @numba.njit
+    def convert(values, result):
+        store(result, 0, lanes.converted(load(values, 0), load(result, 0)))
+
+    values, found = np.linspace(-1, 1, WIDTH, dtype=source), np.zeros(WIDTH, target)
+    convert(values, found)
+    np.testing.assert_array_equal(found, values.astype(target))

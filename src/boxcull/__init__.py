@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from boxcull.geometry.masks import Masks as Masks
     from boxcull.geometry.pairwise import iou as iou
     from boxcull.geometry.transform import Transform as Transform
-    from boxcull.operations import fuse as fuse
-    from boxcull.operations import pairwise_overlap as pairwise_overlap
-    from boxcull.operations import suppress as suppress
-    from boxcull.operations import suppressed_by as suppressed_by
+    from boxcull.operations.comparing import pairwise_overlap as pairwise_overlap
+    from boxcull.operations.fusing import fuse as fuse
+    from boxcull.operations.suppressing import suppress as suppress
+    from boxcull.operations.suppressing import suppressed_by as suppressed_by
     from boxcull.postprocessing import postprocess as postprocess
     from boxcull.postprocessing import postprocess_batch as postprocess_batch
     from boxcull.preprocessing import preprocess as preprocess
@@ -42,19 +42,19 @@ _HOMES = {
     "batched_nms": "suppression.functions",
     "convert_boxes": "geometry.conversion",
     "draw": "drawing",
-    "fuse": "operations",
+    "fuse": "operations.fusing",
     "iou": "geometry.pairwise",
     "matrix_nms": "suppression.functions",
     "merge_nms": "suppression.functions",
     "nms": "suppression.functions",
     "nms_by_label": "suppression.labelled",
-    "pairwise_overlap": "operations",
+    "pairwise_overlap": "operations.comparing",
     "postprocess": "postprocessing",
     "postprocess_batch": "postprocessing",
     "preprocess": "preprocessing",
     "soft_nms": "suppression.functions",
-    "suppress": "operations",
-    "suppressed_by": "operations",
+    "suppress": "operations.suppressing",
+    "suppressed_by": "operations.suppressing",
 }
 __all__ = list(_HOMES)
 

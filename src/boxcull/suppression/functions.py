@@ -191,8 +191,12 @@ def as_pool(
     overlap: str = "iou",
     box_format: BoxFormat = "xyxy",
     pixel_inclusive: bool = False,
+    **unknown: object,
 ) -> tuple[Pool, float]:
     """The checked candidates, and the score that they must stay above."""
+    if unknown:
+        known = ", ".join(ArrayOptions.__annotations__)
+        raise TypeError(f"there is no option {min(unknown)!r} for arrays: use {known}")
     checked = as_boxes(boxes, "boxes", box_format, pixel_inclusive)
     values = as_scores(scores, len(checked))
     require_finite(values, "scores")

@@ -24,8 +24,9 @@ class Decaying:
             return
         if self.decay == "linear":
             raise ValueError('sigma has no meaning for decay="linear": leave it out')
-        if not isinstance(self.sigma, numbers.Real) or not 1e-30 <= float(self.sigma) < 1e30:
-            raise ValueError(f"sigma must be a number above 0, not {self.sigma!r}")
+        is_number = isinstance(self.sigma, numbers.Real) and not isinstance(self.sigma, bool)
+        if not is_number or not 1e-30 <= float(self.sigma) <= 1e30:  # float32 holds 1 / sigma.
+            raise ValueError(f"sigma must be a number from 1e-30 to 1e30, not {self.sigma!r}")
 
     @property
     def steepness(self) -> float:

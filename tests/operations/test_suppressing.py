@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.scenes import scene
-from boxcull import Detections, suppress
+from boxcull import Detections, suppress, suppressed_by
 from tests.reference.greedy import greedy_nms
 
 RIDERS = Detections(
@@ -57,6 +57,9 @@ def test_unpickled_and_empty_detections():
         ({"conf": 0.5}, TypeError, "did you mean score_threshold"),
         ({"classes": ["persn"]}, ValueError, "did you mean 'person'"),
         ({"method": "fast"}, ValueError, "method must be one of"),
+        ({"method": "soft"}, ValueError, "negative scores"),
+        ({"method": "merge", "overlap": "mask"}, ValueError, "no meaning"),
+        ({"method": "matrix", "overlap": "mask"}, ValueError, "have none"),
         ({"method": "none", "iou_threshold": 0.5}, ValueError, "no effect"),
         ({"class_agnostic": "false"}, ValueError, "True or False"),
         ({"class_agnostic": True, "iou_threshold": {0: 0.5}}, ValueError, "single iou_threshold"),
@@ -71,3 +74,28 @@ def test_bad_options_are_explained(options, error, message):
 def test_arrays_are_sent_to_nms():
     with pytest.raises(TypeError, match="use nms"):
         suppress(RIDERS.boxes)
+
+
+def test_merging_moves_boxes_and_keeps_the_other_columns():
+    merged = suppress(RIDERS, method="merge", score_threshold=0)
+    np.testing.assert_allclose(merged.boxes[0], [100.4375, 200, 150.4375, 300])
+    assert merged.replace(boxes=RIDERS.boxes[:2]) == RIDERS[:2]
+
+
+def test_suppressed_by_names_leaders_and_marks_what_was_filtered_out():
+    assert suppressed_by(RIDERS).tolist() == [0, 1, 0, 3]
+    assert suppressed_by(RIDERS, classes=["person"]).tolist() == [0, -1, 0, -1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "error", "message"),
+    [
+        ([RIDERS], {"method": "soft"}, ValueError, "greedy rule"),
+        ([RIDERS], {"max_detections": 1}, ValueError, "greedy rule"),
+        ([RIDERS, 0.5], {}, TypeError, "iou_threshold="),
+        ([RIDERS.boxes], {}, TypeError, "boxes and their scores"),
+    ],
+)
+def test_misuse_of_suppressed_by_is_explained(arguments, options, error, message):
+    with pytest.raises(error, match=message):
+        suppressed_by(*arguments, **options)

@@ -1,0 +1,1 @@
+"""Detections in: suppressing, fusing and comparing them."""
