@@ -26,7 +26,7 @@ def test_every_way_in_agrees(run, recorded, text, method):
     detector = pickle.loads(pickle.dumps(Detector("model.onnx", **options)))
     assert_allclose(detector("photo.png").scores, expected.scores)
     [record] = run(f"detect photo.png --model model.onnx --conf 0.01 --method {text} -o -").records
-    assert_allclose([found["score"] for found in record["detections"]], expected.scores, atol=1e-4)
+    assert_allclose(record["scores"], expected.scores, atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from ensemble_boxes import weighted_boxes_fusion
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -36,13 +37,12 @@ def test_deep_trees(count):
 
 
 def test_it_equals_ensemble_boxes_where_no_model_repeats_itself():
-    oracle = pytest.importorskip("ensemble_boxes")
     rng, weights = np.random.default_rng(0), [2, 1, 1]
     cells = np.tile(np.mgrid[:8, :8].reshape(2, -1).T, 2) / 8 + [0.02, 0.02, 0.1, 0.1]
     boxes = cells + rng.uniform(-0.02, 0.02, (3, 64, 4))
     scores, ids = rng.uniform(0.1, 1, (3, 64)), rng.integers(0, 2, (3, 64))
     found = fuse(map(Detections, boxes, scores, ids), 0.55, weights=weights)
-    expected = oracle.weighted_boxes_fusion(boxes, scores, ids, weights, iou_thr=0.55)
+    expected = weighted_boxes_fusion(boxes, scores, ids, weights, iou_thr=0.55)
     assert 64 < len(found) < 192
     for column, values in zip((found.boxes, found.scores, found.class_ids), expected, strict=True):
         assert_allclose(column, values, rtol=1e-5)
@@ -79,6 +79,11 @@ def test_options(options, scores):
     assert fuse(parts, **options).scores.tolist() == pytest.approx(scores)
 
 
+@pytest.mark.parametrize("weight", [5e-324, 1, 1e308])
+def test_only_the_ratios_of_weights_count(weight):
+    assert fuse([ONE, ONE], weights=[weight, weight]).scores.tolist() == pytest.approx([0.8])
+
+
 def test_nothing_or_one_box_stays_as_it_is():
     assert fuse([ONE[:0], ONE[:0]]) == ONE[:0]
     assert fuse([ONE]) == ONE
@@ -94,6 +99,7 @@ def test_nothing_or_one_box_stays_as_it_is():
         ([ONE], {"method": "soft"}, ValueError, "a method itself"),
         *(([ONE], {"overlap": o}, ValueError, "upright boxes") for o in ("ciou", "mask", "oks")),
         ([ONE.replace(rotated_boxes=[[5, 5, 10, 10, 0]])], {}, ValueError, "upright boxes"),
+        ([ONE, ONE.replace(rotated_boxes=[[5, 5, 10, 10, 0]])], {}, ValueError, "upright boxes"),
         ([ONE.replace(scores=[-1])], {}, ValueError, "negative scores"),
         ([ONE], {"conf": 0.5}, TypeError, "did you mean score_threshold"),
     ],

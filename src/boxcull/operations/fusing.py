@@ -1,5 +1,6 @@
 """Weighted box fusion of several models' Detections."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -46,7 +47,8 @@ def fuse(
     rules = rules_for(both, options | {"iou_threshold": iou_threshold}, "fuse")
     if options.get("method") is not None:
         raise ValueError("fusion is a method itself: leave method= out")
-    if both.rotated_boxes is not None or rules.overlap not in ("iou", "giou", "diou", "ios"):
+    rotated = any(len(part) and part.rotated_boxes is not None for part in parts)
+    if rotated or rules.overlap not in ("iou", "giou", "diou", "ios"):
         raise ValueError(
             "fusion compares upright boxes by iou, giou, diou or ios: for anything else, "
             'concatenate the detections and suppress them with method="merge"'
@@ -74,4 +76,5 @@ def _shares(weights: Sequence[float] | None, count: int) -> Floats:
         raise ValueError("fuse needs the detections of at least one model")
     if shares.shape != (count,) or not ((shares > 0) & (shares < np.inf)).all():
         raise ValueError(f"weights must be {count} numbers above 0, one for each model: {weights}")
-    return shares
+    # Only their ratios count. Scaled by a power of two they stay exact, and no sum overflows.
+    return np.ldexp(shares, -math.frexp(shares.max())[1])
