@@ -100,6 +100,8 @@ def as_rows(value: Any, name: str, width: int) -> Floats:
         hint = f": it looks transposed, so pass {name}.T"
     elif rows.ndim == 2 and rows.shape[1] > width:
         hint = f": if the other columns are scores or classes, pass {name}[:, :{width}]"
+        if (width, rows.shape[1]) == (4, 5):
+            hint += '; if the fifth is an angle, these are rotated boxes, in the format "cxcywhr"'
     elif rows.ndim == 3:
         hint = f": it looks like a batch, so pass one image's rows, such as {name}[0]"
     raise ValueError(f"{name} must have shape (N, {width}), not {rows.shape}{hint}")
@@ -123,6 +125,22 @@ def as_ids(value: Any, count: int, name: str = "class_ids") -> Indices:
                 "is this a column of scores or coordinates?"
             )
     return for_kernel(given, INT64)
+
+
+def as_index(index: Any) -> slice | Array:
+    """What picks rows and keeps their axis, from an integer, a slice, indices or a boolean mask."""
+    if isinstance(index, slice):
+        return index
+    # `labels == "dog"` compares a list, and its False would pass for a mask of one row.
+    if isinstance(index, bool | str):
+        raise TypeError(
+            f"rows are picked by number or by a mask, not by {index!r}: for one class, "
+            'write detections[[label == "dog" for label in detections.labels]]'
+        )
+    rows = np.atleast_1d(as_numbers(index, "the index"))
+    if rows.ndim != 1:
+        raise IndexError(f"the index must have one dimension, not shape {rows.shape}")
+    return rows if rows.size else rows.astype(int)
 
 
 def are_plain(boxes: Any, scores: Any, class_ids: Any) -> bool:

@@ -14,7 +14,7 @@ from boxcull.arrays import (
     ShapeLike,
     as_floats,
     as_ids,
-    as_numbers,
+    as_index,
     as_rows,
     as_scores,
     as_shape,
@@ -103,7 +103,7 @@ class Detections:
             _require_count(columns["rotated_boxes"], count, "rotated_boxes")
         shape = None if image_shape is None else as_shape(image_shape, "image_shape")
         if masks is not None:
-            masks = masks if isinstance(masks, Masks) else Masks.from_dense(masks)
+            masks = masks if isinstance(masks, Masks) else Masks.from_dense(masks, shape)
             _require_count(masks, count, "masks")
             if shape not in (None, masks.image_shape):
                 raise ValueError(f"masks have shape {masks.image_shape}, but the image {shape}")
@@ -152,18 +152,8 @@ class Detections:
 
     def __getitem__(self, index: int | slice | ArrayLike) -> Self:
         """The rows picked by an integer, a slice, indices or a boolean mask."""
-        if not isinstance(index, slice):
-            # `labels == "dog"` compares a list, and its False would pass for a mask of one row.
-            if isinstance(index, bool | str):
-                raise TypeError(
-                    f"rows are picked by number or by a mask, not by {index!r}: for one class, "
-                    'write detections[[label == "dog" for label in detections.labels]]'
-                )
-            index = np.atleast_1d(as_numbers(index, "the index"))
-            if index.ndim != 1:
-                raise IndexError(f"the index must have one dimension, not shape {index.shape}")
-            index = index if index.size else index.astype(int)
-        picked = {name: column[index] for name, column in self._columns().items()}
+        rows = as_index(index)
+        picked = {name: column[rows] for name, column in self._columns().items()}
         return self._adopt(**(self.__dict__ | picked))
 
     def _columns(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxcull.arrays import Floats, as_floats, as_rows, like, require_finite
+from boxcull.arrays import FLOAT64, Floats, as_floats, as_rows, like, require_finite
 from boxcull.geometry.boxes import (
     FORMATS,
     BoxFormat,
@@ -37,9 +37,25 @@ def convert_boxes(
     width = int(np.prod(_ROW_SHAPES.get(source, 4)))
     fits = given.shape[-1:] == (width,)
     rows = as_rows(given.reshape(-1, width) if fits else given, "boxes", width)
-    converted = _convert(rows, source, target, pixel_inclusive)
+    converted = _convert_in_range(rows, source, target, pixel_inclusive)
     leading = given.shape[:-1] if fits else (0,)
     return like(converted.reshape(*leading, *_ROW_SHAPES.get(target, (4,))), boxes)
+
+
+def _convert_in_range(
+    rows: Floats, source: Format, target: Format, pixel_inclusive: bool
+) -> Floats:
+    """In the precision given, or in float64 if that overflows."""
+    for dtype in (rows.dtype, FLOAT64):
+        with np.errstate(over="ignore", invalid="ignore"):
+            converted = _convert(rows.astype(dtype, copy=False), source, target, pixel_inclusive)
+        if np.isfinite(converted).all():
+            return converted
+    row = np.argwhere(~np.isfinite(converted))[0][0]
+    raise ValueError(
+        f"boxes[{row}] is {rows[row].tolist()}, too large for float64 to hold as {target}: "
+        "rescale the boxes"
+    )
 
 
 def _convert(rows: Floats, source: Format, target: Format, pixel_inclusive: bool) -> Floats:

@@ -51,10 +51,15 @@ class OKS:
                 f"there are {count} sigmas for {keypoints.shape[1]} keypoints: "
                 "pass overlap=OKS(sigmas), with one for each"
             )
+        if len(keypoints) and keypoints.shape[2] == 2 and self.min_confidence > 0:
+            raise ValueError(
+                "min_confidence needs (N, K, 3) keypoints, but these have only x and y: "
+                "leave it out"
+            )
         points = np.ones((len(keypoints), count, 3))
         if len(keypoints):
             points[..., : keypoints.shape[2]] = keypoints
-        present = points[..., 2:] > (self.min_confidence if keypoints.shape[2] == 3 else 0)
+        present = points[..., 2:] > keypoints.dtype.type(self.min_confidence)
         areas = (boxes[:, 2:].astype(FLOAT64) - boxes[:, :2]).prod(axis=1)
         present &= areas[:, None, None] > 0
         points[..., 2:] = present
@@ -78,6 +83,8 @@ def as_keypoints(value: Any, count: int) -> Floats:
             f"keypoints must have shape ({count}, K, 3), as x, y and confidence, or "
             f"({count}, K, 2), not {keypoints.shape}"
         )
+    if count and not keypoints.shape[1]:
+        raise ValueError(f"keypoints has shape {keypoints.shape}, with no points: pass None")
     require_finite(keypoints, "keypoints")
     return keypoints
 

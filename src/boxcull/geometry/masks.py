@@ -15,7 +15,9 @@ from boxcull.arrays import (
     Indices,
     Shape,
     ShapeLike,
+    as_index,
     as_numbers,
+    as_rows,
     as_shape,
     for_kernel,
 )
@@ -47,11 +49,19 @@ class Masks:
         return type(self), (self.image_shape, self.bounds, self._pixels)
 
     @classmethod
-    def from_dense(cls, masks: ArrayLike) -> Self:
-        """From an (N, height, width) array of booleans, or of 0 and 1, or of 0 and 255."""
+    def from_dense(cls, masks: ArrayLike, image_shape: ShapeLike | None = None) -> Self:
+        """From an (N, height, width) array of booleans, or of 0 and 1, or of 0 and 255.
+
+        An empty list needs the shape.
+        """
         dense = as_numbers(masks, "masks")
+        shape = None if image_shape is None else as_shape(image_shape, "image_shape")
+        if shape and dense.shape == (0,):
+            dense = dense.reshape(0, *shape)
         if dense.ndim != 3:
             raise ValueError(f"masks must have shape (N, height, width), not {dense.shape}")
+        if shape not in (None, dense.shape[1:]):
+            raise ValueError(f"masks have shape {dense.shape[1:]}, but the image {shape}")
         return cls.from_crops(dense, np.zeros((len(dense), 2), INT64), dense.shape[1:])
 
     @classmethod
@@ -60,11 +70,12 @@ class Masks:
     ) -> Self:
         """From (height, width) arrays, and the (x, y) in the image of each one's top left."""
         shape, crops = as_shape(image_shape, "image_shape"), list(crops)
-        places = as_numbers(origins, "origins")
-        if places.size != 2 * len(crops) or (np.floor(places) != places).any():
+        places = as_rows(origins, "origins", 2)
+        whole = (np.floor(places) == places) & (np.abs(places) < 2.0**53)
+        if len(places) != len(crops) or not whole.all():
             raise ValueError(f"origins must be an (x, y) in whole pixels for each of {len(crops)}")
         bounds, parts = np.zeros((len(crops), 4), INT64), [np.empty(0, bool)]
-        for row, (x, y) in enumerate(places.astype(INT64).reshape(-1, 2).tolist()):
+        for row, (x, y) in enumerate(places.astype(INT64).tolist()):
             crop = as_numbers(crops[row], f"masks[{row}]")
             if crop.ndim != 2:
                 raise ValueError(f"masks[{row}] must have shape (height, width), not {crop.shape}")
@@ -111,6 +122,8 @@ class Masks:
 
     def crop(self, row: int) -> Array:
         """The booleans of one mask inside its bounds."""
+        if not -len(self) <= row < len(self):
+            raise IndexError(f"there is no mask {row} among {len(self)}")
         x1, y1, x2, y2 = self.bounds[row].tolist()
         start = self._starts[row % len(self)]
         return self._pixels[start : start + (y2 - y1) * (x2 - x1)].reshape(y2 - y1, x2 - x1)
@@ -134,7 +147,7 @@ class Masks:
         return len(self.bounds)
 
     def __getitem__(self, index: Any) -> Self:
-        rows = np.atleast_1d(np.arange(len(self))[index])
+        rows = np.arange(len(self))[as_index(index)]
         spans = zip(self._starts[rows].tolist(), self._starts[rows + 1].tolist(), strict=True)
         pixels = np.concatenate([self._pixels[:0], *(self._pixels[a:b] for a, b in spans)])
         return type(self)(self.image_shape, self.bounds[rows], pixels)

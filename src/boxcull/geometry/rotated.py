@@ -157,9 +157,9 @@ class RotatedOverlap(NamedTuple):
         return one_by_one(self, comparison)
 
     def between(self, row: int, other: int) -> Any:
-        # In a fixed order, so that the result is symmetric to the last bit.
-        small, large = _frame(self.frames, min(row, other)), _frame(self.frames, max(row, other))
-        if small[2] * small[3] > large[2] * large[3]:
+        small, large = _frame(self.frames, row), _frame(self.frames, other)
+        # Equal areas are ordered by value, so that the result is symmetric to the last bit.
+        if (small[2] * small[3], small) > (large[2] * large[3], large):
             small, large = large, small
         shared = _shared_area(small, large)
         least, most = 4 * small[2] * small[3], 4 * large[2] * large[3]

@@ -1,5 +1,6 @@
 """Where an image went inside a model's input, and the way back."""
 
+import operator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -30,7 +31,18 @@ class Transform:
     def __post_init__(self) -> None:
         for name in ("image_shape", "input_shape", "content_shape"):
             object.__setattr__(self, name, as_shape(getattr(self, name), name))
-        top, left = self.offset
+        try:
+            top, left = map(operator.index, self.offset)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"offset must be (top, left) in whole pixels, not {self.offset!r}"
+            ) from None
+        spare = np.subtract(self.input_shape, self.content_shape)
+        if not (0 <= top <= spare[0] and 0 <= left <= spare[1]):
+            raise ValueError(
+                f"content of shape {self.content_shape} at offset {(top, left)} does not fit in an "
+                f"input of shape {self.input_shape}: offset is (top, left), shapes (height, width)"
+            )
         object.__setattr__(self, "offset", (top, left))
 
     @classmethod

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from boxcull.arrays import as_rows, is_tensor, like, require_finite
-from boxcull.geometry.boxes import require_valid
+from boxcull.geometry.shapes import as_boxes
 from boxcull.suppression.functions import nms
 
 Label = TypeVar("Label")
@@ -17,7 +17,8 @@ def nms_by_label(
 ) -> dict[Label, Any]:
     """`nms` within each label of `{"cup": [[x1, y1, x2, y2, score], ...], ...}`.
 
-    Takes the keyword options of `nms`; `max_detections` counts over all labels.
+    Takes the keyword options of `nms`; `max_detections` counts over all labels. With
+    `box_format="cxcywhr"` a row has six columns: a rotated box, and then the score.
 
     Returns:
         The same labels, each with its surviving rows, best first: a list of the very rows that
@@ -28,13 +29,14 @@ def nms_by_label(
             "nms_by_label takes a dict of rows by label, "
             f"not {type(detections).__name__}: for arrays, use nms"
         )
-    tables = [as_rows(rows, f"detections[{label!r}]", 5) for label, rows in detections.items()]
+    width = 6 if options.get("box_format") == "cxcywhr" else 5
+    tables = [as_rows(rows, f"detections[{label!r}]", width) for label, rows in detections.items()]
     sizes = [len(table) for table in tables]
     # An empty list reads as float64, which must not widen the precision of the rest.
-    joined = np.concatenate([table for table in tables if len(table)] or [np.empty((0, 5))])
+    joined = np.concatenate([table for table in tables if len(table)] or [np.empty((0, width))])
     numbers = np.repeat(np.arange(len(sizes)), sizes)
     try:
-        keep = nms(joined[:, :4], joined[:, 4], iou_threshold, class_ids=numbers, **options)
+        keep = nms(joined[:, :-1], joined[:, -1], iou_threshold, class_ids=numbers, **options)
     except ValueError as error:
         if str(error).startswith(("boxes[", "scores[")):
             _blame_label(dict(zip(detections, tables, strict=True)), options)
@@ -60,6 +62,6 @@ def _blame_label(tables: Mapping[Any, Any], options: Mapping[str, Any]) -> None:
     for label, table in tables.items():
         try:
             require_finite(table, f"detections[{label!r}]")
-            require_valid(table[:, :4], f"detections[{label!r}]", *layout)
+            as_boxes(table[:, :-1], f"detections[{label!r}]", *layout)
         except ValueError as error:
             raise error from None
