@@ -35,3 +35,10 @@ def test_it_pickles_after_use():
 def test_what_is_no_height_and_width_is_refused(shape):
     with pytest.raises(ValueError, match="input_shape must be"):
         Transform.letterbox((480, 640), shape)
+
+
+@pytest.mark.parametrize("offset", [(0.5, 0), (np.nan, 0), 3, (1, 2, 3), "00", (-1, 0), (0, 80)])
+def test_an_offset_is_whole_pixels_that_keep_the_content_inside(offset):
+    assert Transform((480, 640), 640, (480, 640), np.array([80, 0])).offset == (80, 0)
+    with pytest.raises(ValueError, match="offset"):
+        Transform((480, 640), 640, (480, 640), offset)

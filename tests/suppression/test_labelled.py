@@ -40,3 +40,12 @@ def test_a_bad_row_is_named_by_label_and_place(row):
 def test_arrays_are_sent_to_nms():
     with pytest.raises(TypeError, match="use nms"):
         nms_by_label(CUPS)
+
+
+def test_rotated_rows_have_six_columns():
+    ships = [[0, 0, 100, 10, 0.8, 0.7], [0, 0, 100, 10, -0.8, 0.8], [1, 1, 100, 10, 0.8, 0.9]]
+    kept = nms_by_label({"ship": ships, "pier": []}, box_format="cxcywhr")
+    assert kept == {"ship": [ships[2], ships[1]], "pier": []}
+    assert nms_by_label({}, box_format="cxcywhr") == {}
+    with pytest.raises(ValueError, match=r"detections\['pier'\]\[0\].*negative size"):
+        nms_by_label({"ship": ships, "pier": [[0, 0, -1, 1, 0, 0.5]]}, box_format="cxcywhr")
