@@ -180,7 +180,7 @@ def _as_column(array: Array, count: int, name: str) -> Array:
 
 def require_finite(values: Floats, name: str) -> None:
     finite = np.isfinite(values)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:  # Several times quicker than all() when small.
         row = np.argwhere(~finite)[0][0]
         raise ValueError(
             f"{name}[{row}] is {values[row].tolist()}, but NaN and infinity are not allowed: "

@@ -28,15 +28,8 @@ from boxcull.names import ClassNames, NamesLike, as_class_names, printable
 
 Column = Literal["box", "score", "class"]
 _ARRAY_COLUMNS: tuple[Column, ...] = ("box", "score", "class")
-_ROW_FIELDS = (
-    "boxes",
-    "scores",
-    "class_ids",
-    "source_indices",
-    "masks",
-    "keypoints",
-    "rotated_boxes",
-)
+_GEOMETRIES = ("masks", "keypoints", "rotated_boxes")
+_ROW_FIELDS = ("boxes", "scores", "class_ids", "source_indices", *_GEOMETRIES)
 _PRINTED_ROWS = 10
 
 
@@ -161,7 +154,7 @@ class Detections:
 
     @classmethod
     def concatenate(cls, parts: Iterable["Detections"]) -> Self:
-        """The rows of several results for one image. A column that some lack is left out."""
+        """The rows of several results for one image. Sources are left out if some lack them."""
         parts = list(parts)
         if others := [part for part in parts if not isinstance(part, Detections)]:
             raise TypeError(
@@ -174,6 +167,12 @@ class Detections:
         names = ClassNames.union(part.class_names for part in parts)
         filled = [part._columns() for part in parts if len(part)]
         filled = filled or [(parts[0] if parts else cls([], []))._columns()]
+        for name in _GEOMETRIES:
+            if len({name in columns for columns in filled}) > 1:
+                raise ValueError(
+                    f"only some of these detections have {name}: give them to all, or drop them "
+                    f"with replace({name}=None)"
+                )
         shared = [name for name in filled[0] if all(name in columns for columns in filled)]
         joined = {name: _join([columns[name] for columns in filled], name) for name in shared}
         return cls._adopt(**joined, class_names=names, image_shape=next(iter(shapes), None))
@@ -257,7 +256,7 @@ class Detections:
         title = f"Detections: {len(self)}"
         if self.image_shape:
             title += f" in an image {self.image_shape[1]} wide and {self.image_shape[0]} high"
-        if extras := [name for name in self._columns() if name in _ROW_FIELDS[4:]]:
+        if extras := [name for name in self._columns() if name in _GEOMETRIES]:
             title += f", with {' and '.join(extras)}"
         if not len(self):
             return title

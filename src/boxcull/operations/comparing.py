@@ -2,6 +2,7 @@
 
 from boxcull.arrays import Floats, as_flag
 from boxcull.detections import Detections
+from boxcull.geometry.keypoints import OKS
 from boxcull.geometry.pairwise import pairwise
 from boxcull.names import NO_NAMES
 from boxcull.operations.inputs import require_detections, shapes_for
@@ -19,10 +20,17 @@ def pairwise_overlap(
     measure = read_overlap(overlap)
     for side in (a, b):
         require_detections(side, "pairwise_overlap", "iou")
-    if len(a) and len(b) and (a.rotated_boxes is None) != (b.rotated_boxes is None):
-        raise ValueError("only one side has rotated boxes: give both rotated_boxes, or neither")
-    # Neither names nor the image's size bear on an overlap, so they need not agree.
+    compared = "keypoints" if isinstance(measure, OKS) else "rotated_boxes"
+    if measure in ("mask", "mask_ios"):
+        compared = "masks"
+    if len(a) and len(b) and (getattr(a, compared) is None) != (getattr(b, compared) is None):
+        raise ValueError(f"only one side has {compared}: give them to both")
+    # Nothing else bears on the overlap, so nothing else need agree.
     both = Detections.concatenate(
-        Detections._adopt(**side._columns(), class_names=NO_NAMES) for side in (a, b)
+        Detections._adopt(
+            **{name: getattr(side, name) for name in ("boxes", "scores", "class_ids", compared)},
+            class_names=NO_NAMES,
+        )
+        for side in (a, b)
     )
     return pairwise(shapes_for(both, measure, 0.0), len(a), as_flag(paired, "paired"))

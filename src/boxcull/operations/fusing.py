@@ -43,20 +43,20 @@ def fuse(
     for part in parts:
         require_detections(part, "fuse", "Detections(boxes, scores, class_ids)")
     shares = _shares(weights, len(parts))
-    both = Detections.concatenate(parts)
-    rules = rules_for(both, options | {"iou_threshold": iou_threshold}, "fuse")
-    if options.get("method") is not None:
-        raise ValueError("fusion is a method itself: leave method= out")
     rotated = any(len(part) and part.rotated_boxes is not None for part in parts)
-    if rotated or rules.overlap not in ("iou", "giou", "diou", "ios"):
+    if rotated or options.get("overlap") not in (None, "iou", "giou", "diou", "ios"):
         raise ValueError(
             "fusion compares upright boxes by iou, giou, diou or ios: for anything else, "
             'concatenate the detections and suppress them with method="merge"'
         )
+    if options.get("method") is not None:
+        raise ValueError("fusion is a method itself: leave method= out")
+    both = Detections.concatenate(parts)
+    rules = rules_for(both, options | {"iou_threshold": iou_threshold}, "fuse")
     models = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     scores = for_kernel(both.scores)
     shapes = shapes_of(
-        as_corners(both.boxes.astype(FLOAT64), "boxes", "xyxy", False), rules.overlap
+        as_corners(both.boxes.astype(FLOAT64), "boxes", "xyxy", False), str(rules.overlap)
     )
     pool = candidates_for(rules, shapes, scores, for_kernel(both.class_ids))
     require_not_negative(scores, "fusion", pool.rows)

@@ -29,7 +29,7 @@ def rules_for(detections: Detections, options: Any, function: str) -> Rules:
 
 def shapes_for(detections: Detections, overlap: str | OKS, floor: float) -> Shapes:
     if not len(detections):
-        return shapes_of(np.empty((0, 4)), "iou")
+        return shapes_of(np.empty((0, 4), detections.boxes.dtype), "iou")
     if isinstance(overlap, OKS):
         if detections.keypoints is None:
             raise ValueError('overlap="oks" compares keypoints, but these detections have none')

@@ -1,5 +1,7 @@
 """From a method to its loop, which is imported on first use: most processes need only a scan."""
 
+import functools
+import pkgutil
 from typing import Any
 
 from boxcull.arrays import Floats, Indices
@@ -7,13 +9,16 @@ from boxcull.suppression.methods import Decaying, SoftNMS
 from boxcull.suppression.pool import Pool, require_not_negative
 
 
+@functools.cache
+def _loop(name: str) -> Any:
+    return pkgutil.resolve_name(f"boxcull.suppression.{name}:{name}")
+
+
 def decay(method: Decaying, pool: Pool, score_floors: Any, limit: int) -> tuple[Indices, Floats]:
     """Rows and their lowered scores, best first. The floor is one float, or one for each row."""
-    from boxcull.suppression import matrix, soft
-
     require_not_negative(pool.scores, type(method).__name__, pool.rows)
-    loop = soft.soft if isinstance(method, SoftNMS) else matrix.matrix
-    return loop(pool, method.steepness, score_floors, limit)
+    loop = _loop("soft" if isinstance(method, SoftNMS) else "matrix")
+    return loop(pool, method.steepness, score_floors, limit)  # type: ignore[no-any-return]
 
 
 def merge(pool: Pool) -> tuple[Indices, Indices]:

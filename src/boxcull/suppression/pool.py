@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from boxcull.arrays import Floats, Indices
 from boxcull.geometry.overlap import Shapes
 
@@ -22,7 +24,7 @@ class Pool(NamedTuple):
 
 def require_not_negative(scores: Floats, method: str, rows: Indices | None = None) -> None:
     """For methods that multiply scores or weigh by them. Only these rows, or all, must pass."""
-    if (scores if rows is None else scores[rows]).min(initial=0) < 0:
+    if np.count_nonzero(scores < 0) and (rows is None or (scores[rows] < 0).any()):
         row = scores.argmin() if rows is None else rows[scores[rows].argmin()]
         raise ValueError(
             f"scores[{row}] is {scores[row]}, but {method} has no meaning for negative scores: "
