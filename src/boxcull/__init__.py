@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from boxcull.geometry.masks import Masks as Masks
     from boxcull.geometry.pairwise import iou as iou
     from boxcull.geometry.transform import Transform as Transform
+    from boxcull.heads.protocol import Candidates as Candidates
+    from boxcull.heads.protocol import Head as Head
+    from boxcull.heads.protocol import Recipe as Recipe
     from boxcull.operations.comparing import pairwise_overlap as pairwise_overlap
     from boxcull.operations.fusing import fuse as fuse
     from boxcull.operations.suppressing import suppress as suppress
@@ -32,11 +35,14 @@ if TYPE_CHECKING:
     from boxcull.suppression.methods import SoftNMS as SoftNMS
 
 _HOMES = {
+    "Candidates": "heads.protocol",
     "Detections": "detections",
     "Detector": "detector",
+    "Head": "heads.protocol",
     "Masks": "geometry.masks",
     "MatrixNMS": "suppression.methods",
     "OKS": "geometry.keypoints",
+    "Recipe": "heads.protocol",
     "SoftNMS": "suppression.methods",
     "Transform": "geometry.transform",
     "batched_nms": "suppression.functions",

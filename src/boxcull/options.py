@@ -8,9 +8,28 @@ from boxcull.suppression.methods import Decaying
 
 if TYPE_CHECKING:
     from boxcull.geometry.keypoints import OKS
+    from boxcull.heads.protocol import Head
 
 OverlapName: TypeAlias = Literal["iou", "giou", "diou", "ciou", "ios", "mask", "mask_ios", "oks"]
 Overlap: TypeAlias = Union[OverlapName, "OKS"]
+HeadName: TypeAlias = Literal[
+    "yolov8",
+    "yolov8-seg",
+    "yolov8-pose",
+    "yolov8-obb",
+    "yolov8-raw",
+    "yolov5",
+    "yolov5-seg",
+    "yolox",
+    "end2end",
+    "end2end-seg",
+    "end2end-pose",
+    "end2end-obb",
+    "detr",
+    "rtdetr",
+    "split-xyxy",
+    "split-cxcywh",
+]
 ClassKey: TypeAlias = str | int
 Threshold: TypeAlias = float | Mapping[Any, float]
 
@@ -39,7 +58,7 @@ class SuppressionOptions(TypedDict, total=False):
 class DecodingOptions(SuppressionOptions, total=False):
     """How a model's raw output is read. The score threshold defaults to 0.25."""
 
-    head: Literal["yolov8", "yolo11", "yolov5", "yolov7"] | None
+    head: Union[str, "Head", None]
     """The layout of the output, where its metadata and shape do not tell."""
     class_names: Sequence[str] | Mapping[int, str] | None
     """A name for each class id (the model's own, else COCO's for 80 classes)."""
@@ -47,6 +66,10 @@ class DecodingOptions(SuppressionOptions, total=False):
     """Give a box once for each class that passes, not only for its best."""
     normalized: bool | None
     """Whether the output's boxes run from 0 to 1 (told from their values)."""
+    quantization: Sequence[Any] | None
+    """For integer outputs: (scale, zero_point), or a list of those with one for each output."""
+    keypoint_shape: Sequence[int] | None
+    """For a pose head: the number of keypoints, and of values for each (the model's own)."""
     input_shape: int | Sequence[int] | None
     """The model's input, as one side or (height, width)."""
 

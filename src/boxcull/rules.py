@@ -182,7 +182,7 @@ def candidates_for(
     if rules.classes is not None:
         wanted = np.isin(class_ids, rules.classes, kind="sort" if len(rules.classes) < 9 else None)
         passed = wanted if passed is None else passed & wanted
-    rows = None if passed is None else np.flatnonzero(passed)
+    rows = None if passed is None else passed.nonzero()[0]
     if rules.max_candidates < len(scores):
         rows = rank(scores, rows)[: rules.max_candidates]
     groups = None if rules.class_agnostic else class_ids

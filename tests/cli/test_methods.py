@@ -38,7 +38,7 @@ def test_every_way_in_agrees(run, recorded, text, method):
         ("soft,sigma=1,sigma=2", "written as soft,sigma=0.3"),
         ("soft,sigma=low", "sigma must be a number"),
         ("soft,decay=linear,sigma=1", "no meaning"),
-        ("soft --overlap mask", "boxes alone"),
+        ("soft --overlap mask", "this head gives none"),
     ],
 )
 def test_a_bad_method_is_explained(run, text, message):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from boxcull import postprocess
-from boxcull.heads.identify import identify
+from boxcull.postprocessing import recognise
 
 ROW = [50, 50, 20, 20, 0.9, 0.5]
 
@@ -22,7 +22,7 @@ ROW = [50, 50, 20, 20, 0.9, 0.5]
     ],
 )
 def test_standard_shapes(shape, input_shape, expected):
-    head = identify([shape], None, None, input_shape)
+    head = recognise(np.zeros(shape, np.float16), input_shape=input_shape).head
     assert (head.name, head.channels_first, head.class_count) == expected
 
 
@@ -48,17 +48,12 @@ def test_with_nothing_to_tell_the_readings_are_listed():
     ("shape", "options", "message"),
     [
         ((1, 84, 8400), {"class_names": ["cup"]}, "one name for each class"),
+        ((1, 84, 8400), {"class_names": ["cup", "mug"]}, "one name for each class"),
         ((1, 84, 8400), {"input_shape": 320}, r"\(640, 640\).*said to be \(320, 320\)"),
         ((1, 84, 8400), {"head": "yolov5"}, "does not fit 8400 anchors"),
         ((1, 84, 8400), {"head": "ssd"}, "head must be one of"),
         ((1, 3, 8, 8), {}, "is this a detection model"),
-        ((1, 4, 4), {}, "no room"),
-        # YOLOX and end-to-end heads, whose class count alone would suit a head that we know.
-        ((1, 8400, 85), {}, "reads as"),
-        ((1, 8400, 85), {"class_names": range(80)}, "does not fit 8400 anchors"),
-        ((1, 300, 6), {}, "reads as"),
-        ((1, 300, 6), {"class_names": ["cup"]}, "final detections"),
-        ((1, 300, 6), {"class_names": ["cup", "mug"], "input_shape": 640}, "final detections"),
+        ((1, 4, 4), {}, "is this a detection model"),
     ],
 )
 def test_what_does_not_fit_is_refused(shape, options, message):
@@ -67,5 +62,6 @@ def test_what_does_not_fit_is_refused(shape, options, message):
 
 
 def test_an_objectness_on_yolov8s_anchors_is_not_read_as_a_class():
-    with pytest.raises(ValueError, match="seems to hold an objectness"):
-        postprocess(np.full((1, 8400, 8), 0.3, np.float32))
+    output = np.full((1, 8400, 8), 0.3, np.float32)
+    output[..., 4] = 0.001
+    assert recognise(output).head.name == "yolox"

@@ -66,7 +66,7 @@ def test_normalised_boxes_give_the_same_detections(arrange):
     scaled[:, :4] /= [512, 256, 512, 256]
     assert_decoded(postprocess(arrange(scaled), input_shape=(256, 512)), rows)
     assert postprocess(arrange(scaled), normalized=False).boxes.max() < 2
-    with pytest.raises(ValueError, match="pass a transform or input_shape"):
+    with pytest.raises(ValueError, match="pass input_shape"):
         postprocess(arrange(scaled))
 
 
@@ -112,10 +112,9 @@ def test_a_box_that_is_not_finite_is_named_by_its_anchor(arrange, bad, channel):
         postprocess(arrange(rows))
 
 
-@pytest.mark.parametrize("extra", [1, 32])
-def test_an_angle_or_mask_coefficients_are_not_read_as_scores(extra):
-    rows = np.hstack([random_rows(189, 15), np.full((189, extra), -0.7, np.float32)])
-    with pytest.raises(ValueError, match=r"from channel 19 on.*not a plain box detector"):
+def test_mask_coefficients_are_not_read_as_scores():
+    rows = np.hstack([random_rows(189, 15), np.full((189, 32), -0.7, np.float32)])
+    with pytest.raises(ValueError, match=r"from channel 19 on.*mask coefficients"):
         postprocess(rows.T[None])
 
 

@@ -28,6 +28,13 @@ _SPELLINGS: dict[str, tuple[str, Callable[[str], object], str]] = {
         values.parse_method,
         "greedy, soft, matrix, merge or none; with settings, soft,sigma=0.3 or soft,decay=linear",
     ),
+    "head": ("NAME", str, ", ".join(get_args(options.HeadName))),
+    "quantization": (
+        "SCALE:ZERO",
+        values.parse_quantization,
+        "0.0039:-128, with commas between outputs",
+    ),
+    "keypoint_shape": ("KxD", values.parse_shape, "17x3"),
     "classes": ("A,B", values.parse_list, "person,dog"),
     "class_names": ("A,B|FILE", values.parse_class_names, "cat,dog, or a file with one a line"),
     "input_shape": ("SIDE|HxW", values.parse_shape, "640, or 384x640"),

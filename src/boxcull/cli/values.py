@@ -75,6 +75,20 @@ def parse_method(text: str) -> object:
     return kind(**settings)
 
 
+def parse_quantization(text: str) -> list[tuple[float, int] | None]:
+    """`0.0039:-128`, with commas between outputs, and `none` for one that holds floats."""
+    steps: list[tuple[float, int] | None] = []
+    for item in parse_list(text):
+        scale, _, zero_point = item.partition(":")
+        try:
+            steps.append(None if item == "none" else (float(scale), int(zero_point)))
+        except ValueError:
+            raise ValueError(
+                f"{item!r} is not a scale and a zero point: write 0.0039:-128"
+            ) from None
+    return steps
+
+
 def parse_class_names(text: str) -> list[str]:
     """`cat,dog`, or the path of a text file."""
     path = Path(text)

@@ -68,6 +68,12 @@ def to_corners(boxes: Floats, box_format: BoxFormat, pixel_inclusive: bool) -> F
     return corners
 
 
+def centered_to_corners(boxes: Floats) -> Floats:
+    """A model's cxcywh boxes as xyxy, unchecked: a negative size gives a box that is inside out."""
+    centres, halves = boxes[:, :2], boxes[:, 2:] / 2
+    return np.concatenate((centres - halves, centres + halves), axis=1)
+
+
 @inline
 def centered_corners(x: Any, y: Any, width: Any, height: Any) -> tuple[Any, Any, Any, Any]:
     half = np.float32(0.5)

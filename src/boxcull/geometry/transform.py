@@ -85,6 +85,26 @@ class Transform:
         """Map (N, 4) xyxy boxes from input pixels to image pixels, clipped to the image."""
         return like(self._to_image(as_rows(boxes, "boxes", 4), clip), boxes)
 
+    def rotated_to_image(self, boxes: ArrayLike) -> Any:
+        """Map (N, 5) cxcywhr boxes from input pixels to image pixels.
+
+        A stretch shears a rotated box. The result then keeps its centre, its area, and the length
+        and direction of its width.
+        """
+        given = as_rows(boxes, "boxes", 5)
+        (_, content_x, image_x), (_, content_y, image_y) = self.axes
+        gain_x, gain_y = image_x / content_x, image_y / content_y
+        cosine, sine = np.cos(given[:, 4], dtype=float), np.sin(given[:, 4], dtype=float)
+        gain = np.hypot(cosine * gain_x, sine * gain_y)
+        mapped = given.copy()
+        mapped[:, :2] = self._to_image(given[:, :2].copy(), clip=False)
+        mapped[:, 2] *= gain
+        mapped[:, 3] *= gain_x * gain_y / gain
+        mapped[:, 4] += np.arctan2(
+            cosine * sine * (gain_y - gain_x), cosine**2 * gain_x + sine**2 * gain_y
+        )
+        return like(mapped, boxes)
+
     def boxes_to_input(self, boxes: ArrayLike) -> Any:
         """Map (N, 4) xyxy boxes from image pixels to input pixels."""
         given = as_rows(boxes, "boxes", 4)

@@ -14,3 +14,10 @@ vase, scissors, teddy bear, hair drier, toothbrush
 """
 
 COCO_NAMES = as_class_names([name.strip() for name in _NAMES.split(",")])
+
+# DETR numbers them by COCO's category ids, which run to 90 with these gaps.
+_UNUSED = (0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
+_BY_CATEGORY = dict(
+    zip((n for n in range(91) if n not in _UNUSED), COCO_NAMES.values(), strict=True)
+)
+COCO_CATEGORY_NAMES = as_class_names([_BY_CATEGORY.get(n, str(n)) for n in range(91)])

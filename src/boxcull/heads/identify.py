@@ -1,132 +1,156 @@
 """Which head gave an output. Where the evidence leaves two readings, the caller must choose."""
 
-import functools
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from boxcull.arrays import Shape
-from boxcull.heads.anchors import fits
-from boxcull.heads.coco import COCO_NAMES
-from boxcull.heads.yolo import Yolo
+from boxcull.heads.anchors import fits, square_input
+from boxcull.heads.families import readings_of
+from boxcull.heads.reading import Clues, Reading
+from boxcull.heads.tasks import Pose
 
-FAMILIES = {"yolov8": "yolov8", "yolo11": "yolov8", "yolov5": "yolov5", "yolov7": "yolov5"}
-
-
-def check_head(head: object) -> str | None:
-    if head is None:
-        return None
-    if not isinstance(head, str) or head.lower() not in FAMILIES:
-        raise ValueError(f"head must be one of {', '.join(FAMILIES)}, not {head!r}")
-    return FAMILIES[head.lower()]
+_COCO_CLASSES = 80
 
 
-def identify(
-    shapes: Sequence[tuple[int, ...]],
-    head: object,
-    class_count: int | None,
-    input_shape: Shape | None,
-) -> Yolo:
-    """The head behind one image's outputs, from their shapes without the batch axis."""
-    # Some YOLOv5 exports also give the undecoded map of each stride, which adds nothing.
-    if len(shapes[0]) != 2 or any(len(other) != 4 for other in shapes[1:]):
-        listed = " and ".join(str((1, *shape)) for shape in shapes)
-        raise ValueError(
-            f"an output of shape {listed} is not a YOLO box head, such as (1, 84, 8400) or "
-            "(1, 25200, 85): is this a detection model?"
-        )
-    rows, columns = shapes[0]
-    reading = _by_shape((rows, columns), check_head(head), class_count, input_shape)
-    guessed = head is None and class_count is None and reading.class_count != len(COCO_NAMES)
-    return reading._replace(doubtful=guessed and not (reading.objectness or reading.channels_first))
+class Shortlist(NamedTuple):
+    """The readings that the shapes allow, for the values to choose among."""
+
+    readings: tuple[Reading, ...]
+    clues: Clues
+    settled: bool  # Whether there is one, and it needs no look at the values.
+
+    def choose(self, outputs: Sequence[Any]) -> Reading:
+        if self.settled:
+            return self.readings[0]
+        chosen = [reading for reading in self.readings if reading.is_evident(outputs)]
+        chosen = chosen or [reading for reading in self.readings if reading.plain]
+        if len(chosen) == 1:
+            return chosen[0]
+        if not chosen and self.clues.class_count:
+            raise _no_reading(self.clues, None)
+        cause = "can be read in more than one way" if chosen else "has values that suit no head"
+        raise _undecided(self.clues, cause, chosen)
 
 
-def _readings(shape: Shape) -> list[Yolo]:
-    return [
-        Yolo(objectness, channels_first, channels - 4 - objectness, anchors)
-        for channels_first, (channels, anchors) in ((True, shape), (False, shape[::-1]))
-        for objectness in (False, True)
-        if channels > 4 + objectness
+def shortlist(clues: Clues, name: str | None) -> Shortlist:
+    """Narrow the readings by the head's name, the class count, and the anchor count."""
+    readings = [
+        reading
+        for reading in readings_of(clues)
+        if (reading.usual if name is None else reading.answers_to(name))
+        and clues.class_count in (None, reading.class_count)
+        and (clues.keypoint_shape is None or isinstance(getattr(reading, "task", None), Pose))
     ]
-
-
-@functools.lru_cache(maxsize=256)
-def _by_shape(
-    shape: Shape, family: str | None, class_count: int | None, input_shape: Shape | None
-) -> Yolo:
-    readings = [reading for reading in _readings(shape) if family in (None, reading.name)]
     if not readings:
-        raise ValueError(f"an output of shape {(1, *shape)} has no room for a box and a score")
-    if class_count is not None:
-        readings = [reading for reading in readings if reading.class_count == class_count]
-        if not readings:
-            cause = f"does not have the {class_count} classes of class_names"
-            raise _undecided(shape, cause, "give one name for each class")
-    fitting = [r for r in readings if fits(r.anchors, r.anchors_per_cell, input_shape)]
-    if not fitting and input_shape is not None:
-        _refuse_other_input(readings, input_shape)
-    if not fitting and (misfit := _with_other_anchors(readings, input_shape)):
-        if family is not None:
-            raise ValueError(
-                f'head="{family}" does not fit {misfit.anchors} anchors: with '
-                f"{misfit.anchors_per_cell} for each cell, that is another family's count"
-            )
-        if class_count is not None:
-            raise ValueError(
-                f"an output of shape {(1, *shape)} has the classes of class_names only as "
-                f"{misfit.name}, which does not fit {misfit.anchors} anchors: give one name for "
-                "each class, and check that the model is YOLOv5, v7, v8 or 11"
-            )
-    if not fitting and family is None and class_count is None:
-        at = f" at an input of {input_shape}" if input_shape else ""
-        raise _undecided(shape, f"does not have the anchor count of a known head{at}")
-    # Final detections are a round number of rows of box, score and class, whatever the classes.
-    if not fitting and family is None and shape[1] == 6 and shape[0] % 50 == 0:
-        cure = "pass the head that it is, or export the model with a dense head"
-        raise _undecided(shape, "may be final detections, which need no decoding", cure)
-    readings = _prefer(fitting or readings, lambda r: r.class_count == len(COCO_NAMES))
-    readings = _prefer(readings, lambda reading: reading.anchors > reading.class_count)
-    if family is not None:
-        return _prefer(readings, _in_own_order)[0]
-    if class_count is None and readings[0].class_count != len(COCO_NAMES):
-        # YOLOv5 is not exported with channels first, and YOLOv8's 81 classes last are YOLOX's 80.
-        readings = [r for r in readings if _in_own_order(r) or not r.objectness]
-        readings = [r for r in readings if _in_own_order(r) or r.class_count != 81]
-        readings = _prefer(readings, lambda r: _in_own_order(r) and r.square_input() is not None)
-    if len(readings) != 1:
-        raise _undecided(shape, "can be read in more than one way")
-    return readings[0]
+        raise _no_reading(clues, name)
+    fitting = [reading for reading in readings if _fits(reading, clues)]
+    if not any(reading.anchors for reading in fitting):
+        _refuse_other_input(readings, clues, len(fitting))
+    if name is not None:
+        if not fitting:
+            _refuse_other_family(readings, clues)
+        readings = _likeliest(fitting or readings, clues)
+        readings = _prefer(readings, lambda reading: reading.in_own_order)
+        return Shortlist(tuple(readings), clues, len(readings) == 1)
+    usual = fitting
+    if clues.class_count and not any(reading.anchors for reading in usual):
+        # Names tell a grid head's layout even in a few rows, such as a caller has picked.
+        usual = usual + [
+            r for r in readings if r.anchors and r.plain and not _has_other_count(r, clues)
+        ]
+    if not usual:
+        at = f" at an input of {clues.input_shape}" if clues.input_shape else ""
+        raise _undecided(clues, f"does not have the anchor count of a known head{at}")
+    readings = _likeliest(usual, clues)
+    return Shortlist(tuple(readings), clues, len(readings) == 1 and readings[0].plain)
 
 
-def _in_own_order(reading: Yolo) -> bool:
-    return reading.channels_first != reading.objectness
+def _fits(reading: Reading, clues: Clues) -> bool:
+    anchors = reading.anchors
+    return anchors is None or fits(anchors, reading.anchors_per_cell, clues.input_shape)
 
 
-def _prefer(readings: list[Yolo], is_better: Callable[[Yolo], bool]) -> list[Yolo]:
+def _prefer(readings: list[Reading], is_better: Callable[[Reading], bool]) -> list[Reading]:
     return [reading for reading in readings if is_better(reading)] or readings
 
 
-def _refuse_other_input(readings: list[Yolo], input_shape: Shape) -> None:
-    for reading in readings:
-        if square := reading.square_input():
+def _likeliest(readings: list[Reading], clues: Clues) -> list[Reading]:
+    """Of the grid heads, those that the shapes make likeliest; and all the others."""
+    grids = [reading for reading in readings if reading.anchors is not None]
+    grids = _prefer(grids, lambda reading: reading.class_count == _COCO_CLASSES and reading.plain)
+    grids = _prefer(grids, lambda reading: (reading.anchors or 0) > (reading.class_count or 0))
+    # Three anchors for each cell of a square are also one for each cell of some oblong.
+    if clues.input_shape is None and len({reading.anchors_per_cell for reading in grids}) > 1:
+        grids = _prefer(grids, lambda reading: reading.implied_input() is not None)
+    return grids + [reading for reading in readings if reading.anchors is None]
+
+
+def _refuse_other_input(readings: list[Reading], clues: Clues, others: int) -> None:
+    for reading in readings if clues.input_shape else ():
+        square = reading.anchors and square_input(reading.anchors, reading.anchors_per_cell)
+        if square and (not others or (reading.anchors or 0) > 1000):
             raise ValueError(
                 f"output has {reading.anchors} anchors, as {reading.name} has at an input of "
-                f"{square}, but the input is said to be {input_shape}: use the size "
+                f"{square}, but the input is said to be {clues.input_shape}: use the size "
                 "that the model was run at"
             )
 
 
-def _with_other_anchors(readings: list[Yolo], input_shape: Shape | None) -> Yolo | None:
-    """A named head may have any anchor count, unless the count is plainly another family's."""
+def _has_other_count(reading: Reading, clues: Clues) -> bool:
+    """Whether the anchors are plainly those of a head with another number for each cell."""
+    anchors, per_cell = reading.anchors or 0, 4 - reading.anchors_per_cell
+    known = clues.input_shape or square_input(anchors, per_cell)
+    return bool(known) and fits(anchors, per_cell, clues.input_shape)
+
+
+def _refuse_other_family(readings: list[Reading], clues: Clues) -> None:
     for reading in readings:
-        other = reading._replace(objectness=not reading.objectness)
-        cells = other.anchors_per_cell
-        if fits(other.anchors, cells, input_shape) and (input_shape or other.square_input()):
-            return reading
-    return None
+        if _has_other_count(reading, clues):
+            cause = f'is not of head="{reading.name}", which does not fit {reading.anchors} anchors'
+            raise _undecided(clues, cause)
 
 
-def _undecided(shape: Shape, cause: str, cure: str = "pass the head that it is") -> ValueError:
-    readings = _prefer(_readings(shape), lambda reading: reading.anchors > reading.class_count)
-    listed = ", or as ".join(
-        f'head="{r.name}" with {r.class_count} class{"es" * (r.class_count != 1)}' for r in readings
-    )
-    return ValueError(f"an output of shape {(1, *shape)} {cause}. It reads as {listed}: {cure}")
+def _no_reading(clues: Clues, name: str | None) -> ValueError:
+    bare = readings_of(clues._replace(class_count=None, keypoint_shape=None))
+    if not bare:
+        return ValueError(
+            f"{_named(clues)} is not that of a detector that boxcull knows, such as (1, 84, 8400) "
+            "or (1, 300, 6): is this a detection model? If so, pass a Head of your own"
+        )
+    if name and name.endswith("-pose") and not (clues.keypoint_shape or clues.class_count):
+        cure = "pass keypoint_shape, such as (17, 3)"
+        return ValueError(f"{_named(clues)} does not tell its classes from its keypoints: {cure}")
+    if name and not any(r.answers_to(name) and _fits(r, clues) for r in bare) and "-" not in name:
+        return _undecided(clues, f'is not what head="{name}" gives')
+    stated = [f'head="{name}"'] if name else []
+    stated += [f"the {clues.class_count} classes of class_names"] if clues.class_count else []
+    stated += [f"keypoint_shape={clues.keypoint_shape}"] if clues.keypoint_shape else []
+    cure = "give one name for each class" if clues.class_count else "pass the head that it is"
+    return _undecided(clues, f"does not suit {' with '.join(stated)}", cure=cure)
+
+
+def _named(clues: Clues) -> str:
+    return f"an output of shape {' and '.join(str((1, *shape)) for shape in clues.shapes)}"
+
+
+def _undecided(
+    clues: Clues,
+    cause: str,
+    readings: Sequence[Reading] = (),
+    cure: str = "pass the head that it is",
+) -> ValueError:
+    listed = list(readings) or readings_of(clues._replace(class_count=None, keypoint_shape=None))
+    if any(reading.anchors and _fits(reading, clues) for reading in listed):
+        listed = [
+            reading for reading in listed if reading.usual and _fits(reading, clues)
+        ] or listed
+    if any((reading.anchors or 0) > (reading.class_count or 0) for reading in listed):
+        listed = [r for r in listed if r.anchors is None or r.anchors > (r.class_count or 0)]
+    ways = ", or as ".join(dict.fromkeys(map(_spelled, listed)))
+    return ValueError(f"{_named(clues)} {cause}. It could be read as {ways}: {cure}")
+
+
+def _spelled(reading: Reading) -> str:
+    words, count = f'head="{reading.name}"', reading.class_count
+    if isinstance(task := getattr(reading, "task", None), Pose):
+        words += f" and keypoint_shape={task.shape}"
+    return words + (f" with {count} class{'es' * (count != 1)}" if count else "")

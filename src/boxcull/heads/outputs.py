@@ -8,10 +8,16 @@ import numpy as np
 from boxcull.arrays import Array, as_numbers
 
 
+def wanted_outputs(names: list[str]) -> list[str]:
+    """Of a model's outputs by name, those to decode. DETR exports add their hidden states."""
+    detr = ["logits", "pred_boxes"]
+    return detr if all(name in names for name in detr) else names
+
+
 def _as_arrays(outputs: Any) -> list[Array]:
     if type(outputs) is not np.ndarray:
         if isinstance(outputs, Mapping):
-            outputs = list(outputs.values())
+            outputs = [outputs[name] for name in wanted_outputs(list(outputs))]
         # A list of arrays is several outputs; a list of lists, or of single rows, is one.
         if isinstance(outputs, list | tuple) and outputs and getattr(outputs[0], "ndim", 0) > 1:
             return [as_numbers(output, "output") for output in outputs]
@@ -22,7 +28,13 @@ def _as_arrays(outputs: Any) -> list[Array]:
 def one_image(outputs: Any, first_of_many: bool = False) -> list[Array]:
     """The outputs of one image, without their batch axis."""
     arrays = _as_arrays(outputs)
-    if arrays[0].ndim == 2:
+    if len(arrays) == 1 and arrays[0].ndim == 3 and len(arrays[0]) == 1:
+        return [arrays[0][0]]
+    ranks = {array.ndim for array in arrays}
+    # Maps have three axes of their own, and a table has two.
+    if 2 in ranks or (ranks == {3} and len({len(array) for array in arrays}) > 1):
+        return arrays
+    if ranks == {3} and len(arrays) > 2 and len(arrays[0]) != 1:
         return arrays
     if len(arrays[0]) != 1 and not (first_of_many and len(arrays[0])):
         raise ValueError(
@@ -49,5 +61,7 @@ def _is_by_image(outputs: Any) -> bool:
     shapes = {tuple(np.shape(output)) for output in outputs}
     if not all(len(shape) == 2 or shape[:1] == (1,) for shape in shapes):
         return False
-    # Images that were run at different sizes differ in anchors, but not in channels.
+    # One model's outputs include boxes, or maps. Images at different sizes differ only in anchors.
+    if any(len(shape) > 3 or (4 in shape[-2:] and len(outputs) == 2) for shape in shapes):
+        return False
     return len(shapes) == 1 or len({(len(shape), min(shape[-2:])) for shape in shapes}) == 1

@@ -105,7 +105,8 @@ def _not_probabilities(table: Table) -> ValueError:
     if outside[0] > 0:
         return ValueError(
             f"{found}, from channel {first + outside[0]} on: unless those are logits, they are "
-            "mask coefficients, keypoints or an angle, and this is not a plain box detector"
+            "mask coefficients, which need the output with the prototypes too, or keypoints or an "
+            "angle, which need head="
         )
     return ValueError(f"{found}: they look like logits, so export the model with its sigmoid")
 

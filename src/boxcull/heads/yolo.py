@@ -1,129 +1,79 @@
 """Dense YOLO heads: for each anchor a centre, a size, perhaps an objectness, and class scores."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from boxcull.arrays import FLOAT32, FLOAT64, Array, Floats, Indices, Shape, for_kernel
-from boxcull.geometry.boxes import centered_corners
+from boxcull.arrays import Shape
 from boxcull.heads.anchors import square_input
+from boxcull.heads.picking import AS_GIVEN, TO_CORNERS, pick
 from boxcull.heads.protocol import Candidates, Request
-from boxcull.heads.scanning import Table, as_bits, promising
-from boxcull.jit import kernel
-from boxcull.lanes import from_bits, item, maximum, put
-
-# Normalised boxes reach a little past 1; boxes in pixels reach the far side of the input.
-_NORMALIZED_REACH = 2.0
+from boxcull.heads.reading import NORMALIZED_REACH, Clues, Reading
+from boxcull.heads.tasks import COCO_POSE, Pose, Rotated, Segment, Task, main_output, tasks_for
 
 
-class Yolo(NamedTuple):
+class Yolo(Reading):
     """YOLOv8 and YOLO11 or, with objectness, YOLOv5 and YOLOv7."""
 
-    objectness: bool
-    channels_first: bool
     class_count: int
     anchors: int
-    doubtful: bool = False  # Whether the shape would also suit a head with objectness.
 
-    @property
-    def name(self) -> str:
-        return "yolov5" if self.objectness else "yolov8"
+    def __init__(
+        self, output: int, shape: Shape, channels_first: bool, objectness: bool, task: Task
+    ) -> None:
+        self.output, self.channels_first, self.task = output, channels_first, task
+        self.first_class, self.objectness = (5, 4) if objectness else (4, -1)
+        self.anchors, channels = shape
+        self.class_count = channels - self.first_class - task.channels
+        self.anchors_per_cell = 3 if objectness else 1
+        self.name = ("yolov5" if objectness else "yolov8") + task.suffix
+        self.layout = f"centre, size, {'objectness, ' * objectness}class scores{task.layout}"
+        self.in_own_order = channels_first != objectness
+        self.plain = type(task) in (Task, Segment)
+        self.box_handling = AS_GIVEN if isinstance(task, Rotated) else TO_CORNERS
 
-    @property
-    def anchors_per_cell(self) -> int:
-        return 3 if self.objectness else 1
+    def _rows(self, outputs: Sequence[Any]) -> Any:
+        return outputs[self.output].T if self.channels_first else outputs[self.output]
 
-    def square_input(self) -> Shape | None:
+    def implied_input(self) -> Shape | None:
+        if isinstance(self.task, Segment):
+            return self.task.implied_input()
         return square_input(self.anchors, self.anchors_per_cell)
 
-    def decode(self, outputs: Sequence[Array], request: Request) -> Candidates:
-        if self.doubtful and _has_objectness(outputs[0]):
-            raise ValueError(
-                f"an output of shape {(1, *outputs[0].shape)} has the anchors of YOLOv8, but seems "
-                'to hold an objectness, as YOLOX does: if it is YOLOv8, pass head="yolov8"'
-            )
-        table = self._table(outputs[0])
-        anchors, class_ids = promising(table, request.score_floor, request.multi_label)
-        dtype = FLOAT64 if table.values.itemsize == 8 else FLOAT32
-        boxes, scores = np.empty((len(anchors), 4), dtype), np.empty(len(anchors), dtype)
-        layout = table.channels_first, table.first_class, table.objectness
-        count, reach = _decode(
-            as_bits(table.values), *layout, request.score_floor, anchors, class_ids, boxes, scores
+    def is_evident(self, outputs: Sequence[Any]) -> bool:
+        return not self.plain and self.task.is_evident(self._rows(outputs))
+
+    def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
+        rows = self._rows(outputs)
+        boxes, scores, class_ids, anchors, reach = pick(
+            rows, self.first_class, self.class_count, self.objectness, self.box_handling, request
         )
-        boxes = boxes[:count]
-        normalized = request.normalized
-        if normalized is None and count and reach <= _NORMALIZED_REACH:
-            channels = table.values if table.channels_first else table.values.T
-            normalized = channels[:4].max() <= _NORMALIZED_REACH
-        if normalized:
-            height, width = self._input_shape(request)
-            boxes *= np.array([width, height, width, height], dtype)
-        return Candidates(boxes, scores[:count], class_ids[:count], anchors[:count])
-
-    def _table(self, output: Array) -> Table:
-        if output.dtype.kind != "f":
-            raise ValueError(
-                f"output holds {output.dtype} values, not floats: if the model is quantised, pass "
-                "(output - zero_point) * scale"
-            )
-        channels_first = self.channels_first
-        if output.flags.f_contiguous:
-            output, channels_first = output.T, not channels_first
-        values = for_kernel(output, FLOAT64 if output.itemsize > 8 else None)
-        first, objectness = (5, 4) if self.objectness else (4, -1)
-        return Table(values, channels_first, first, self.class_count, objectness)
-
-    def _input_shape(self, request: Request) -> Shape:
-        shape = request.input_shape or self.square_input()
-        if shape is None:
-            raise ValueError(
-                f"output has boxes from 0 to 1, and its {self.anchors} anchors do not tell the "
-                "size of the model's input: pass a transform or input_shape"
-            )
-        return shape
+        scale = None
+        if len(boxes) and (reach <= NORMALIZED_REACH or request.normalized):
+            scale = self.pixel_scale(request, rows[:, :4].max())
+            if scale is not None:
+                boxes *= np.concatenate((scale, scale))
+        found = Candidates(boxes, scores, class_ids, anchors)
+        return self.task.complete(found, rows, outputs, scale)
 
 
-def _has_objectness(rows: Array) -> bool:
-    """Class scores that rely on an objectness to silence the background are high there too."""
-    sample = rows[:: max(len(rows) // 64, 1), 5:]
-    return bool(sample.size and np.count_nonzero(sample.max(axis=1) > 0.05) > len(sample) / 2)
-
-
-@kernel
-def _decode(
-    bits: Array,
-    channels_first: bool,
-    first_class: int,
-    objectness: int,
-    score_floor: float,
-    anchors: Indices,
-    class_ids: Indices,
-    boxes: Floats,
-    scores: Floats,
-) -> tuple[int, float]:
-    """Keep, at the front of the last four arrays, what passes the floor and has an area.
-
-    Gives their number, and how far their centres reach.
-    """
-    step, gap = (1, bits.shape[1]) if channels_first else (bits.shape[1], 1)
-    floor = scores.dtype.type(score_floor)
-    count, reach = 0, 0.0
-    for place in range(len(anchors)):
-        anchor, class_id = item(anchors, place), item(class_ids, place)
-        at = anchor * step
-        score = from_bits(item(bits, at + (first_class + class_id) * gap))
-        if objectness >= 0:
-            score *= from_bits(item(bits, at + objectness * gap))
-        x, y = from_bits(item(bits, at)), from_bits(item(bits, at + gap))
-        width, height = from_bits(item(bits, at + 2 * gap)), from_bits(item(bits, at + 3 * gap))
-        corners = centered_corners(x, y, width, height)
-        for column in range(4):
-            put(boxes, 4 * count + column, corners[column])
-        put(scores, count, score)
-        put(anchors, count, anchor)
-        put(class_ids, count, class_id)
-        reach = maximum(reach, np.float64(maximum(x, y)))
-        # Written so that NaN stays, to be reported.
-        count += (score > floor) & (not width <= 0) & (not height <= 0)
-    return count, reach
+def readings(clues: Clues) -> Iterator[Yolo]:
+    if not (main := main_output(clues)):
+        return
+    output, segment = main
+    for channels_first in (True, False):
+        anchors, channels = clues.shapes[output][:: -1 if channels_first else 1]
+        for objectness in (False, True):
+            free = channels - 4 - objectness
+            extras = None if clues.class_count is None else free - clues.class_count
+            for task in tasks_for(clues, segment, extras):
+                if free <= task.channels or (objectness and type(task) in (Pose, Rotated)):
+                    continue
+                head = Yolo(output, (anchors, channels), channels_first, objectness, task)
+                # Keypoints of a shape that nobody stated are only guessed for COCO's people.
+                stated = clues.class_count or clues.keypoint_shape
+                if task == Pose(COCO_POSE) and not stated and head.class_count != 1:
+                    continue
+                head.usual = head.in_own_order or not objectness or head.class_count == 80
+                yield head

@@ -1,0 +1,84 @@
+"""A built-in head, fitted to an output's shapes: one way in which that output could be read."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxcull.arrays import Array, Floats, Shape
+from boxcull.heads.protocol import Head, Request
+
+# Normalised boxes reach a little past 1; boxes in pixels reach the far side of the input.
+NORMALIZED_REACH = 2.0
+_SAMPLES = 64
+
+
+class Clues(NamedTuple):
+    """What is known before any value is read. Shapes have no batch axis."""
+
+    shapes: tuple[tuple[int, ...], ...]
+    class_count: int | None
+    keypoint_shape: Shape | None
+    input_shape: Shape | None
+
+
+class Reading(Head):
+    """Its outputs may be `Quantized`, which gives floats when it is indexed."""
+
+    layout: str
+    """What it takes the output to hold, in words."""
+    anchors: int | None = None
+    """Their number, for a head with a grid."""
+    anchors_per_cell = 1
+    usual = True
+    """Whether models are known to come like this. If not, it must be asked for."""
+    in_own_order = True
+    """Whether its axes are in the order that its family exports."""
+    plain = False
+    """Whether it is taken when the values point to nothing else."""
+
+    def answers_to(self, name: str) -> bool:
+        return name == self.name
+
+    def is_evident(self, outputs: Sequence[Any]) -> bool:
+        """Whether the values point to this reading."""
+        return False
+
+    def implied_input(self) -> Shape | None:
+        """The model's input, if the shapes tell."""
+        return None
+
+    def input_shape(self, request: Request) -> Shape:
+        shape = request.input_shape or self.implied_input()
+        if shape is None:
+            raise ValueError(
+                f"this {self.name} output does not tell the size of the model's input, which its "
+                "boxes depend on: pass input_shape"
+            )
+        return shape
+
+    def pixel_scale(self, request: Request, reach: float) -> Floats | None:
+        """x and y factors for boxes that are normalised, given how far the output's boxes reach."""
+        if request.normalized and reach > NORMALIZED_REACH:
+            raise ValueError(f"normalized=True does not suit boxes that reach {reach:.4g}")
+        if reach > NORMALIZED_REACH or request.normalized is False:
+            return None
+        return np.array(self.input_shape(request)[::-1], np.float32)
+
+    def refuse(self, option: str, why: str) -> None:
+        raise ValueError(f'{option} has no meaning for head="{self.name}", {why}: leave it out')
+
+
+def sample(rows: Any) -> Floats:
+    """Some evenly spread rows, as floats."""
+    return np.asarray(rows[:: max(rows.shape[0] // _SAMPLES, 1)], np.float32)
+
+
+def are_probabilities(values: Array) -> bool:
+    return bool(values.min(initial=0) >= -0.02 and values.max(initial=0) <= 1.02)
+
+
+def share_ordered(boxes: Floats) -> float:
+    """The share of these boxes that are valid as xyxy. Blank rows do not count."""
+    boxes = boxes[boxes.any(axis=1)]
+    return float((boxes[:, 2:] >= boxes[:, :2]).all(axis=1).mean()) if len(boxes) else 1.0

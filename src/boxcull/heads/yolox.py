@@ -1,0 +1,66 @@
+"""YOLOX: one anchor for each cell, with an objectness, and a box that may still need decoding."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from boxcull.arrays import Floats, Indices, Shape
+from boxcull.geometry.boxes import centered_to_corners
+from boxcull.heads.anchors import cells_of, square_input
+from boxcull.heads.picking import AS_GIVEN, pick
+from boxcull.heads.protocol import Candidates, Recipe, Request
+from boxcull.heads.reading import Clues, Reading, sample
+
+RECIPE = Recipe("corner", "bgr", scale=(1.0, 1.0, 1.0))
+# Offsets within a cell and logarithms of sizes stay far below this, and pixels do not.
+_UNDECODED_REACH = 16.0
+
+
+class Yolox(Reading):
+    name = "yolox"
+    layout = "offset and log size, or centre and size; objectness, class scores"
+    recipe = RECIPE
+    class_count: int
+    anchors: int
+
+    def __init__(self, shape: Shape, channels_first: bool) -> None:
+        self.channels_first, self.in_own_order = channels_first, not channels_first
+        self.anchors, self.class_count = shape[0], shape[1] - 5
+        self.usual = self.in_own_order
+        self.plain = self.class_count == 80
+
+    def implied_input(self) -> Shape | None:
+        return square_input(self.anchors, 1)
+
+    def is_evident(self, outputs: Sequence[Any]) -> bool:
+        """Offsets go negative. And class scores that rely on an objectness are high everywhere."""
+        some = sample(outputs[0].T if self.channels_first else outputs[0])
+        presence, best = np.median(some[:, 4]), np.median(some[:, 5:].max(axis=1))
+        return bool(some[:, :4].min() < -0.2 or best > 0.03 + 4 * presence)
+
+    def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
+        if request.normalized:
+            self.refuse("normalized=True", "whose boxes are in cells or in pixels")
+        rows = outputs[0].T if self.channels_first else outputs[0]
+        boxes, scores, class_ids, anchors, reach = pick(
+            rows, 5, self.class_count, 4, AS_GIVEN, request
+        )
+        if len(boxes) and max(reach, sample(rows)[:, :4].max(), boxes.max()) < _UNDECODED_REACH:
+            boxes = self._from_cells(boxes, anchors, self.input_shape(request))
+        return Candidates(centered_to_corners(boxes), scores, class_ids, anchors)
+
+    def _from_cells(self, boxes: Floats, anchors: Indices, input_shape: Shape) -> Floats:
+        cells = cells_of(self.anchors, input_shape)[anchors]
+        boxes[:, :2] += cells[:, :2]
+        boxes[:, 2:] = np.exp(boxes[:, 2:])
+        return boxes * cells[:, 2:]
+
+
+def readings(clues: Clues) -> Iterator[Yolox]:
+    if len(clues.shapes) == 1 and len(clues.shapes[0]) == 2:
+        rows, columns = clues.shapes[0]
+        if columns > 5:
+            yield Yolox((rows, columns), channels_first=False)
+        if rows > 5:
+            yield Yolox((columns, rows), channels_first=True)

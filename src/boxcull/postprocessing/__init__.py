@@ -1,0 +1,104 @@
+"""Raw model output in, Detections out."""
+
+import operator
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Unpack
+
+from boxcull.arrays import Array, Shape
+from boxcull.detections import Detections
+from boxcull.geometry.transform import Transform
+from boxcull.heads.outputs import each_image, one_image
+from boxcull.heads.protocol import Head
+from boxcull.heads.quantized import as_real
+from boxcull.heads.reading import Reading
+from boxcull.names import ClassNames
+from boxcull.options import DecodingOptions, check_options
+from boxcull.postprocessing.finishing import finish
+from boxcull.postprocessing.planning import check_decoding_options, given_names, plan
+
+__all__ = [
+    "check_decoding_options",
+    "infer_input_shape",
+    "postprocess",
+    "postprocess_batch",
+    "recognise",
+]
+
+_shape_of = operator.attrgetter("shape")
+
+
+def postprocess(
+    output: Any, transform: Transform | None = None, **options: Unpack[DecodingOptions]
+) -> Detections:
+    """Turn one image's raw output into final detections, best first.
+
+    Args:
+        output: An array or tensor such as (1, 84, 8400), or the list that a runtime gives.
+        transform: From `preprocess`. Without it, boxes are in the model's input pixels, unclipped.
+        **options: See `DecodingOptions`.
+    """
+    return _postprocess(one_image(output), transform, options)
+
+
+def postprocess_batch(
+    outputs: Any,
+    transforms: Iterable[Transform | None] | Transform | None = None,
+    **options: Unpack[DecodingOptions],
+) -> list[Detections]:
+    """`postprocess` for each image of a batch.
+
+    Args:
+        outputs: An array such as (B, 84, 8400), the list that a runtime gives for a batch, or a
+            list with one image's output in each place.
+        transforms: One for each image, or one for all.
+        **options: See `DecodingOptions`.
+    """
+    check_options(options, DecodingOptions)
+    images = each_image(outputs)
+    shared = transforms is None or isinstance(transforms, Transform)
+    each: list[Any] = [transforms] * len(images) if shared else list(transforms)  # type: ignore[arg-type]
+    if len(each) != len(images):
+        raise ValueError(f"there are {len(each)} transforms for a batch of {len(images)} images")
+    options["class_names"] = given_names(options) or None
+    if isinstance(classes := options.get("classes"), Iterator):
+        options["classes"] = list(classes)
+    return [_postprocess(*pair, options) for pair in zip(images, each, strict=True)]
+
+
+class Recognition(NamedTuple):
+    head: Head
+    class_names: ClassNames
+    by_values: bool  # Whether it took the values, and not just the shapes and the options.
+
+
+def recognise(output: Any, **options: Unpack[DecodingOptions]) -> Recognition:
+    """The head that `postprocess` would use for this output. A batch is judged by its first."""
+    outputs = one_image(output, first_of_many=True)
+    planned = plan(tuple(map(_shape_of, outputs)), None, dict(options))
+    steps = planned.steps_for(as_real(outputs, planned.quantization))
+    return Recognition(steps.head, steps.names, planned.settled is None)
+
+
+def infer_input_shape(output: Any, **options: Unpack[DecodingOptions]) -> Shape:
+    """The model's input, as far as an output's shapes imply it."""
+    head = recognise(output, **options).head
+    shape = head.implied_input() if isinstance(head, Reading) else None
+    if shape is None:
+        raise ValueError("the output does not tell the size of the model's input: pass input_shape")
+    return shape
+
+
+def _postprocess(outputs: list[Array], transform: Transform | None, options: Any) -> Detections:
+    if transform is not None and not isinstance(transform, Transform):
+        raise TypeError(
+            f"transform must be a Transform, not {type(transform).__name__}: take it from "
+            "preprocess, or make it with Transform.letterbox(image.shape, input_shape)"
+        )
+    input_shape = None if transform is None else transform.input_shape
+    planned = plan(tuple(map(_shape_of, outputs)), input_shape, options)
+    if planned.quantization or len(outputs) > 1 or outputs[0].dtype.kind != "f":
+        outputs = as_real(outputs, planned.quantization)
+    steps = planned.settled or planned.steps_for(outputs)
+    if not isinstance(steps.head, Reading):
+        outputs = [output[...] for output in outputs]
+    return finish(steps.head.decode(outputs, steps.request), steps, transform)
