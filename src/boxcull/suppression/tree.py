@@ -169,13 +169,18 @@ def _descend(
 
 
 @inline
-def _root(search: Search, queue: Indices) -> int:
-    """Queue the lowest block that covers the search's positions, and give its level."""
-    level = 0
-    while (search.start ^ (search.stop - 1)) >> (SHIFT * (level + 1)):
-        level += 1
-    put(queue, 0, search.start >> (SHIFT * (level + 1)))
-    return level
+def _top(search: Search, queue: Indices, lowest_level: int) -> tuple[int, int]:
+    """Queue the few blocks that cover the search's positions. Give their number and level.
+
+    Testing a few side by side is quicker than waiting for their parent to name them.
+    """
+    level = lowest_level
+    first, last = search.start >> (SHIFT * (level + 1)), (search.stop - 1) >> (SHIFT * (level + 1))
+    while last - first >= (_AT_ONCE if level else 2):
+        level, first, last = level + 1, first >> SHIFT, last >> SHIFT
+    for at in range(_AT_ONCE):
+        put(queue, at, first + at)
+    return last - first + 1, level
 
 
 @inline
@@ -189,7 +194,8 @@ def focus(tree: Tree, branch: int, queue: Indices) -> None:
     parents = item(tree.levels, 2) << SHIFT
     x1, y1, x2, y2, area = read_entry(tree.blocks, parents + branch)
     search = Search(IOU, (x1, y1, x2, y2, area), area - area, start, stop)
-    head, tail = _descend(tree, search, queue, 1, _root(search, queue), 1)
+    count, level = _top(search, queue, 1)
+    head, tail = _descend(tree, search, queue, count, level, 1)
     if tail - head > _MOST_NEARBY:
         return
     spare = item(tree.levels, len(tree.levels) - 1) << SHIFT
@@ -216,7 +222,7 @@ def find_leaves(
     if query[4] == 0:
         return 0, 0
     if position >> (2 * SHIFT) != item(tree.nearby, _FOCUS):
-        level, tail = _root(search, queue), 1
+        tail, level = _top(search, queue, 0)
     else:
         level, tail = 1, 0
         spare, count = item(tree.levels, len(tree.levels) - 1), item(tree.nearby, _COUNT)
