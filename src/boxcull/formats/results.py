@@ -5,21 +5,15 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from boxcull.detections import Detections
+from boxcull.formats.records import Record as Record
 from boxcull.formats.writing import write_atomically
 from boxcull.names import ClassNames, as_class_names
 
 FORMAT = "boxcull"
 VERSION = 1
-
-
-class Record(NamedTuple):
-    """What was found in one image. The path is None where there was no image file."""
-
-    path: str | None
-    detections: Detections
 
 
 def encode_results(records: Iterable[Record]) -> Iterator[bytes]:

@@ -1,0 +1,101 @@
+"""What every format reads into and writes from."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple, TypeAlias
+
+from boxcull.arrays import Array, Floats
+from boxcull.detections import Detections
+from boxcull.names import ClassNames
+
+PathLike: TypeAlias = str | os.PathLike[str]
+ImageFiles: TypeAlias = PathLike | Iterable[PathLike]
+
+
+class Record(NamedTuple):
+    """What was found in one image. The path is None where there was no image file."""
+
+    path: str | None
+    detections: Detections
+
+
+class LabelledImage(NamedTuple):
+    """The true objects in one image.
+
+    Attributes:
+        name: The image's file, as a COCO dataset names it or as it was given for YOLO labels.
+        detections: The objects, with scores of 1 and the image's shape.
+        crowd: Which of them are crowd regions.
+        areas: As a COCO dataset gives them, else None.
+        image_id: As a COCO dataset gives it, else None.
+    """
+
+    name: str
+    detections: Detections
+    crowd: Array
+    areas: Floats | None = None
+    image_id: int | str | None = None
+
+
+class Labels(NamedTuple):
+    """Ground truth. Class ids are the file's own, so match them to a model's by name."""
+
+    class_names: ClassNames
+    images: list[LabelledImage]
+
+
+def file_of(name: PathLike) -> PurePosixPath:
+    """A name from a file, which may have been written on Windows."""
+    return PurePosixPath(os.fspath(name).replace("\\", "/"))
+
+
+class ImageIndex:
+    """Finds an image among names that may start in another folder, or have another suffix."""
+
+    def __init__(self, names: Iterable[PathLike]) -> None:
+        self._files = [file_of(name) for name in names]
+        self._by_stem: dict[str, list[int]] = {}
+        for index, file in enumerate(self._files):
+            self._by_stem.setdefault(file.stem, []).append(index)
+
+    def find(self, name: PathLike) -> int | None:
+        """The place of the name that shares the most folders with this one."""
+        file = file_of(name)
+
+        def likeness(index: int) -> tuple[int, bool]:
+            other = self._files[index]
+            shared = os.path.commonprefix([other.parent.parts[::-1], file.parent.parts[::-1]])
+            return len(shared), other == file or other.suffix == file.suffix
+
+        found = sorted(self._by_stem.get(file.stem, []), key=likeness, reverse=True)
+        if len(found) > 1 and likeness(found[0]) == likeness(found[1]):
+            raise ValueError(
+                f"{file} could be {self._files[found[0]]} or {self._files[found[1]]}: "
+                "give each image a name of its own"
+            )
+        return found[0] if found else None
+
+
+@contextlib.contextmanager
+def located(*place: object) -> Iterator[None]:
+    """Put the file, and the place in it, before whatever is wrong with its content."""
+    where = ", ".join(map(str, place))
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"{where}: the key {error} is missing: add it") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{where}: {error}") from None
+
+
+def read_text(path: Path) -> str:
+    try:
+        text = path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"{path}, line {line} is not UTF-8 text: save the file as UTF-8") from None
+    if "\0" in text[:100]:
+        raise ValueError(f"{path} is not UTF-8 text: save the file as UTF-8")
+    return text

@@ -1,0 +1,112 @@
+"""What lies around YOLO's text files: the class names, and the images."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from boxcull.extras import requires
+from boxcull.formats.name_lists import read_class_names
+from boxcull.formats.records import ImageFiles, ImageIndex, located, read_text
+from boxcull.names import NO_NAMES, ClassNames, as_class_names
+
+_IMAGE_SUFFIXES = {".avif", ".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+_NAME_LISTS = ("classes.txt", "obj.names")
+
+
+class Description(NamedTuple):
+    names: ClassNames = NO_NAMES
+    keypoint_shape: tuple[int, int] | None = None
+    task: str | None = None
+
+
+def _visible_files(folder: Path) -> list[Path]:
+    """Without hidden ones, such as the ._ twins that macOS leaves in archives."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def label_files(folder: Path) -> list[Path]:
+    if folder.is_file():
+        return [folder]
+    if not folder.is_dir():
+        raise FileNotFoundError(f"the folder {folder} does not exist: check the path")
+    if (folder / "labels").is_dir():
+        folder /= "labels"
+    return [
+        path
+        for path in _visible_files(folder)
+        if path.suffix.lower() == ".txt" and path.name.lower() not in _NAME_LISTS
+    ]
+
+
+def image_files(folder: Path, images: ImageFiles | None) -> list[Path]:
+    """Those given, else those in the "images" twin of a "labels" folder, else those inside."""
+    if images is None:
+        parts = Path(os.path.normpath(folder)).parts
+        places = [folder / "images", folder]
+        for at, part in enumerate(parts):
+            if part.startswith("labels"):
+                places.insert(1, Path(*parts[:at], "images", *parts[at + 1 :]))
+        found = (image_files(folder, place) for place in places if place.is_dir())
+        return next(filter(None, found), [])
+    if not isinstance(images, str | os.PathLike):
+        return [Path(image) for image in images]
+    if not Path(images).is_dir():
+        return [Path(images)]
+    return [path for path in _visible_files(Path(images)) if path.suffix.lower() in _IMAGE_SUFFIXES]
+
+
+def pair(images: list[Path], labels: list[Path]) -> list[Path | None]:
+    """Each image's label file."""
+
+    def without_twin(path: Path) -> Path:
+        parts = path.absolute().parts
+        return Path(*(part for part in parts if not part.startswith("labels") or part == parts[-1]))
+
+    index = ImageIndex(map(without_twin, labels))
+    places = [
+        index.find(Path(*(part for part in image.absolute().parts if part != "images")))
+        for image in images
+    ]
+    owners: dict[int, Path] = {}
+    for image, place in zip(images, places, strict=True):
+        if place is not None and owners.setdefault(place, image) != image:
+            raise ValueError(
+                f"{labels[place]} could belong to {owners[place]} or {image}: "
+                "give each image a name of its own"
+            )
+    return [None if place is None else labels[place] for place in places]
+
+
+def describe(folder: Path) -> Description:
+    """From the nearest data.yaml or classes.txt, as far up as labels/train is from its dataset."""
+    folder = folder.resolve()
+    for place in (folder, *folder.parents[:2]):
+        for name in ("data.yaml", "data.yml", "dataset.yaml", *_NAME_LISTS):
+            if not (path := place / name).is_file():
+                continue
+            if name in _NAME_LISTS:
+                return Description(as_class_names(read_class_names(path)))
+            return _read_yaml(path)
+    return Description()
+
+
+def _read_yaml(path: Path) -> Description:
+    with requires("files"):
+        import yaml
+
+    text = read_text(path)
+    with located(path):
+        try:
+            # This loader keeps every value as text, so a class named "no" or "1.10" stays so.
+            fields = yaml.load(text, yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            raise ValueError(f"this is not valid YAML ({' '.join(str(error).split())})") from None
+        names, shape = as_class_names(fields["names"]), None
+        if "kpt_shape" in fields:
+            count, values = map(int, fields["kpt_shape"])
+            shape = count, values
+        return Description(names, shape, fields.get("task"))
