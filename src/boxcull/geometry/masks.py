@@ -25,6 +25,7 @@ from boxcull.geometry import rle
 from boxcull.geometry.blocks import Box
 from boxcull.geometry.boxes import corners_at
 from boxcull.geometry.overlap import IOS, IOU, Comparison, Shapes, one_by_one
+from boxcull.geometry.polygons import fill, trace
 from boxcull.jit import inline, kernel
 from boxcull.lanes import Lanes, item, put, ratio
 
@@ -32,7 +33,7 @@ from boxcull.lanes import Lanes, item, put, ratio
 class Masks:
     """One binary mask for each detection in an image. Nothing in it can be changed.
 
-    Make it with `from_dense`, `from_crops` or `from_rle`. It is indexed as `Detections` is.
+    Make it with one of the `from_` methods. It is indexed as `Detections` is.
 
     Attributes:
         image_shape: (height, width).
@@ -105,6 +106,27 @@ class Masks:
             raise ValueError(f"masks need one image_shape, but have {sorted(shapes) or 'none'}")
         origins = [each.origin for each in decoded]
         return cls.from_crops((each.crop for each in decoded), origins, shapes.pop())
+
+    @classmethod
+    def from_polygons(cls, polygons: Iterable[Iterable[ArrayLike]], image_shape: ShapeLike) -> Self:
+        """From a list of polygons for each mask, in pixels, as (P, 2) or as x, y, x, y, ...
+
+        A mask has the pixels of the image whose centres lie in any of its polygons.
+        """
+        shape = as_shape(image_shape, "image_shape")
+        filled = [fill(parts, shape, f"polygons[{row}]") for row, parts in enumerate(polygons)]
+        origins = [each.origin for each in filled]
+        return cls.from_crops((each.crop for each in filled), origins, shape)
+
+    def to_polygons(self) -> list[list[Floats]]:
+        """For each mask, a (P, 2) polygon in image pixels for each part, the largest first.
+
+        A hole is joined to its part's outline by a seam of no width. Needs the `images` extra.
+        """
+        return [
+            [polygon + origin for polygon in trace(self.crop(row))]
+            for row, origin in enumerate(self.bounds[:, :2])
+        ]
 
     def to_dense(self) -> Array:
         """(N, height, width) booleans."""
