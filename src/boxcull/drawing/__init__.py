@@ -6,14 +6,18 @@ from typing import Any, TypeAlias, overload
 
 import numpy as np
 
-from boxcull.arrays import Array, Floats, Indices, Shape
+from boxcull.arrays import Array, Floats, Indices, Shape, as_fraction
 from boxcull.detections import Detections
 from boxcull.drawing.colors import class_colors
 from boxcull.drawing.fonts import FontFile, load_font
 from boxcull.drawing.painting import paint_labels, paint_outlines
-from boxcull.drawing.placement import place_labels
+from boxcull.drawing.placement import corner_anchors, place_labels
+from boxcull.drawing.skeletons import Skeleton, paint_poses
+from boxcull.drawing.strokes import paint_strokes
 from boxcull.drawing.text import BLANK, Mask, line_height, name_mask, score_mask
+from boxcull.drawing.tinting import paint_masks
 from boxcull.extras import requires
+from boxcull.geometry.conversion import convert_boxes
 from boxcull.media.images import ChannelOrder, ImageFile, ImageLike, Pixels, read_image
 
 with requires("images"):
@@ -39,6 +43,8 @@ def draw(
     line_width: int | None = ...,
     show_labels: bool = ...,
     show_scores: bool = ...,
+    skeleton: Skeleton | None = ...,
+    keypoint_threshold: float = ...,
 ) -> Image.Image: ...
 @overload
 def draw(
@@ -51,6 +57,8 @@ def draw(
     line_width: int | None = ...,
     show_labels: bool = ...,
     show_scores: bool = ...,
+    skeleton: Skeleton | None = ...,
+    keypoint_threshold: float = ...,
 ) -> Pixels: ...
 def draw(
     image: ImageLike,
@@ -62,8 +70,10 @@ def draw(
     line_width: int | None = None,
     show_labels: bool = True,
     show_scores: bool = True,
+    skeleton: Skeleton | None = None,
+    keypoint_threshold: float = 0.5,
 ) -> Pixels | Image.Image:
-    """A new picture with each detection's box, name and score, the best scores on top.
+    """A new picture with each detection's box, mask, keypoints, name and score, the best on top.
 
     Args:
         image: The image that the detections were found in. It is not changed.
@@ -75,6 +85,9 @@ def draw(
         line_width: In pixels. By default it suits the picture's size.
         show_labels: Whether to write class names.
         show_scores: Whether to write scores.
+        skeleton: The pairs of keypoints to join, counted from 0, or a mapping from "left",
+            "right" and "middle" to such pairs. By default 17 keypoints get COCO's.
+        keypoint_threshold: Only keypoints whose confidence is above this are drawn.
 
     Returns:
         An RGB PIL image for a PIL image, and otherwise a (height, width, 3) uint8 array.
@@ -84,6 +97,9 @@ def draw(
     _check_detections(detections, shape)
     thickness = _pixels(line_width, "line_width") or max(round(_side(shape) / 400 + 0.4), 1)
     size = _pixels(font_size, "font_size") or _font_size(shape, len(detections))
+    threshold = as_fraction(keypoint_threshold, "keypoint_threshold")
+    if skeleton is not None and detections.keypoints is None and len(detections):
+        raise ValueError("skeleton was given, but these detections have no keypoints to join")
     font_file = None if font is None else os.fspath(font)
     load_font(font_file, size)
 
@@ -95,10 +111,23 @@ def draw(
     colors = _joined(list(map(class_colors, class_ids))).reshape(-1, 2, 3)
     if order == "bgr":
         colors = colors[..., ::-1].copy()
-    paint_outlines(canvas, boxes, colors, thickness)
+    fills = colors[:, 0]
+    if detections.masks is not None:
+        paint_masks(canvas, detections.masks, shown, fills, thickness)
+    if detections.rotated_boxes is None:
+        paint_outlines(canvas, boxes, colors, thickness)
+        outlines = None
+    else:
+        outlines = convert_boxes(detections.rotated_boxes[shown], "cxcywhr", "corners")
+        ends = outlines[:, [1, 2, 3, 0]]
+        paint_strokes(canvas, outlines, ends, np.array(thickness / 2), fills[:, None])
+    if detections.keypoints is not None and len(detections):
+        poses = detections.keypoints[shown]
+        paint_poses(canvas, poses, boxes, fills, skeleton, threshold, thickness, order == "bgr")
 
     height = line_height(size)
     if (show_labels or show_scores) and height <= shape[0]:
+        anchors = boxes if outlines is None else corner_anchors(outlines, shape)
         names = detections.class_names.labels(class_ids) if show_labels else None
         scores = detections.scores[shown].tolist() if show_scores else None
         masks = _masks(class_ids, names, scores, font_file, size, shape[1])
@@ -106,8 +135,8 @@ def draw(
         if font_size is None and _side(shape) < _THUMBNAIL_SIDE:
             covered = np.cumsum(widths.sum(axis=1)) * height / (shape[0] * shape[1])
             count = max(int(np.count_nonzero(covered <= _THUMBNAIL_SHARE)), 1)
-            boxes, widths, masks = boxes[:count], widths[:count], masks[: 2 * count]
-        corners = place_labels(boxes, widths.sum(axis=1), height, shape)
+            anchors, widths, masks = anchors[:count], widths[:count], masks[: 2 * count]
+        corners = place_labels(anchors, widths.sum(axis=1), height, shape)
         coverage = _joined([mask.coverage for mask in masks])
         paint_labels(canvas, corners, widths, height, coverage, colors)
     return Image.fromarray(pixels) if isinstance(image, Image.Image) else pixels

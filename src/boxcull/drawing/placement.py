@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boxcull.arrays import Array, Indices, Shape
+from boxcull.arrays import Array, Floats, Indices, Shape
 from boxcull.jit import inline, kernel
 
 _CELLS_PER_LINE = 6
@@ -16,6 +16,15 @@ def place_labels(boxes: Indices, widths: Indices, height: int, shape: Shape) -> 
     corners = np.empty((len(boxes), 2), np.int64)
     _place(boxes, widths, height, shape, taken, cell, corners)
     return corners
+
+
+def corner_anchors(outlines: Floats, shape: Shape) -> Indices:
+    """For rotated boxes' (N, 4, 2) corners, a box of no size at the top one in the picture."""
+    inside = np.clip(outlines, 0, shape[::-1])
+    # Leaning left, so that a box that is nearly upright is labelled where an upright one is.
+    cost = inside[..., 1] + 0.2 * inside[..., 0] + 1e3 * np.abs(outlines - inside).sum(axis=2)
+    best = np.rint(inside[np.arange(len(inside)), cost.argmin(axis=1)]).astype(np.int64)
+    return np.hstack([best, best])
 
 
 @kernel
