@@ -80,6 +80,13 @@ def test_what_has_no_place_must_be_dropped_by_name(sv):
     assert len(interop.from_supervision(theirs, drop=["tracker_id", "age"])) == 3
 
 
+def test_points_hidden_by_hand_are_not_silently_shown(sv):
+    theirs = interop.to_supervision_keypoints(FOUND.replace(masks=None))
+    theirs.visible = ~theirs.visible
+    with pytest.raises(ValueError, match="'visible'"):
+        interop.from_supervision(theirs)
+
+
 def test_ultralytics_results(result):
     rows, dense = FOUND.to_array(), FOUND.masks.to_dense().astype(np.uint8)
     found = interop.from_ultralytics(result(boxes=rows, masks=dense, keypoints=FOUND.keypoints))

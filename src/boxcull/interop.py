@@ -87,6 +87,11 @@ def from_supervision(
     if isinstance(found, supervision.KeyPoints):
         scores, keypoints = found.detection_confidence, _keypoints(found)
         boxes = data.pop(_BOX) if _BOX in data else _around(keypoints)
+        if found.visible is not None:
+            hidden, shown = keypoints[~found.visible, 2], keypoints[found.visible, 2]
+            # Unless a threshold tells them apart, the confidences do not carry this.
+            if hidden.max(initial=-np.inf) >= shown.min(initial=np.inf):
+                data["visible"] = found.visible
     else:
         boxes, scores, keypoints = found.xyxy, found.confidence, data.pop(_KEYPOINTS, None)
         masks = found.mask
