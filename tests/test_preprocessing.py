@@ -65,6 +65,13 @@ def test_a_read_only_rgb_array_gives_the_same_tensor():
     [
         ("resize", "crop"),
         ("layout", "chw"),
+        ("head", "yolo"),
+        ("model_channel_order", "gbr"),
+        ("mean", (0.485, 0.456, 0.406)),
+        ("mean", (1, 2)),
+        ("mean", np.nan),
+        ("scale", 255),
+        ("quantization", (0.1, 0)),
         ("dtype", np.int8),
         ("dtype", None),
         ("channel_order", "gbr"),
@@ -75,3 +82,34 @@ def test_a_read_only_rgb_array_gives_the_same_tensor():
 def test_bad_options_are_named(option, value):
     with pytest.raises(ValueError, match=option):
         preprocess(noise((8, 8)), **{option: value})
+
+
+def test_yolox_gets_raw_bgr_in_the_corner():
+    tensor, transform = preprocess(noise((20, 32)), 32, head="yolox")
+    np.testing.assert_array_equal(tensor[0, :, :20], noise((20, 32)).transpose(2, 0, 1))
+    assert (transform.offset, set(tensor[0, :, 20:].ravel())) == ((0, 0), {114})
+
+
+@pytest.mark.parametrize("layout", ["nchw", "nhwc"])
+@pytest.mark.parametrize("order", ["rgb", "bgr"])
+def test_detr_gets_imagenets_statistics_by_colour(layout, order):
+    image = noise((20, 50))
+    tensor, _ = preprocess(image, 32, head="detr", layout=layout, model_channel_order=order)
+    rgb = cv2.resize(image, (32, 32))[..., ::-1] / 255
+    expected = ((rgb - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225))[None]
+    expected = expected[..., ::-1] if order == "bgr" else expected
+    expected = expected.transpose(0, 3, 1, 2) if layout == "nchw" else expected
+    np.testing.assert_allclose(tensor, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("dtype", "zero_point"), [("int8", -128), ("uint8", 3)])
+def test_a_quantised_input_is_the_rounded_float_one(dtype, zero_point):
+    tensor, _ = preprocess(noise((20, 32)), 32, dtype=dtype, quantization=(0.0037, zero_point))
+    steps = np.rint(preprocess(noise((20, 32)), 32)[0].astype(float) / 0.0037) + zero_point
+    np.testing.assert_array_equal(tensor, steps.clip(max=np.iinfo(dtype).max))
+    assert tensor.dtype == dtype
+
+
+def test_a_mean_is_not_ignored_for_raw_pixels():
+    with pytest.raises(ValueError, match="leave mean"):
+        preprocess(noise((8, 8)), dtype="uint8", mean=128)

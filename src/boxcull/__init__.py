@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from boxcull.detections import Detections as Detections
     from boxcull.detector import Detector as Detector
+    from boxcull.detector.inspection import inspect_model as inspect_model
     from boxcull.drawing import draw as draw
     from boxcull.geometry.conversion import convert_boxes as convert_boxes
     from boxcull.geometry.keypoints import OKS as OKS
@@ -49,6 +50,7 @@ _HOMES = {
     "convert_boxes": "geometry.conversion",
     "draw": "drawing",
     "fuse": "operations.fusing",
+    "inspect_model": "detector.inspection",
     "iou": "geometry.pairwise",
     "matrix_nms": "suppression.functions",
     "merge_nms": "suppression.functions",

@@ -4,6 +4,7 @@ import pytest
 import boxcull
 from boxcull import Transform
 from boxcull.formats.results import read_results
+from tests.detector.test_heads import DETR
 
 
 def test_the_table_and_what_was_assumed(run):
@@ -84,3 +85,33 @@ def test_a_narrow_terminal_cuts_no_digits(run, monkeypatch):
     wide = run("postprocess output.npy")
     monkeypatch.setenv("COLUMNS", "20")
     assert run("postprocess output.npy") == wide
+
+
+def test_outputs_are_picked_by_name_and_the_resize_follows_the_head(run):
+    np.savez("detr.npz", **{name: np.float32(values) for name, values in DETR.items()})
+    outcome = run("postprocess detr.npz --image photo.png -o -")
+    assert outcome.records[0]["boxes"] == [[150, 150, 450, 250]]
+    assert "a stretch" in outcome.notes[0]
+
+
+def test_yolox_is_padded_right_and_below(run):
+    output = np.zeros((1, 3549, 85), np.float32)
+    output[0, 0, :6] = 1, 1, 0, 0, 0.9, 0.9
+    np.save("yolox.npy", output)
+    [record] = run("postprocess yolox.npy --image photo.png --head yolox -o -").records
+    np.testing.assert_allclose(record["boxes"], np.array([[4, 4, 12, 12]]) * 600 / 416, atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("flags", "extras", "more", "column", "cell"),
+    [
+        ("--head end2end-obb", [np.pi / 6], [], "degrees", "30.0"),
+        ("--head end2end-pose --keypoint-shape 2x3", [9, 9, 1, 9, 9, 0], [], "keypoints", "1/2"),
+        ("--head end2end-seg", [1] * 32, [np.ones((1, 32, 16, 16))], "mask area", "512"),
+    ],
+)
+def test_the_table_shows_each_geometry(run, flags, extras, more, column, cell):
+    np.savez("rows.npz", np.float32([[[16, 24, 48, 40, 0.9, 0, *extras]]]), *more)
+    _, header, row = run(f"postprocess rows.npz {flags}").out.splitlines()
+    assert header.endswith(column)
+    assert row.split()[-1] == cell

@@ -170,7 +170,7 @@ def test_a_provider_that_fails_to_start_is_an_error(monkeypatch):
         ("page.onnx", b"<html>Not found</html>", "not an ONNX model"),
         ("empty.onnx", b"", "not an ONNX model"),
         ("half.onnx", colour_model()[:300], "cut short"),
-        ("double.onnx", colour_model(dtype="double"), r"tensor\(double\)"),
+        ("double.onnx", colour_model(dtype="double"), "takes .* float64"),
         ("code.onnx", colour_model(("N", 3, "H", "W"), imgsz="print(64)"), "imgsz"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -189,3 +189,12 @@ def test_a_missing_model(tmp_path):
 def test_a_loaded_model_is_pointed_to_postprocess():
     with pytest.raises(TypeError, match=r"not InferenceSession.*postprocess"):
         Detector(onnxruntime.InferenceSession(colour_model()))
+
+
+@pytest.mark.parametrize("batch_size", [2, "N"])
+def test_an_image_gives_the_same_alone_and_among_other_sizes(batch_size):
+    detector = Detector(colour_model((batch_size, 3, "H", "W"), imgsz="[64, 64]"))
+    images = [RED, plain((0, 204, 0), (90, 100)), plain((0, 0, 204), (200, 190)), RED]
+    assert detector.detect_batch(images) == list(map(detector, images))
+    batches = detector.preprocess([RED, RED, plain((0, 0, 0), (20, 64)), RED])
+    assert [batch.inputs["images"].shape[2] for batch in batches] == [64, 32, 64]

@@ -24,7 +24,7 @@ class Trap:
 )
 def test_npy_keeps_its_values_and_precision(tmp_path, stored):
     np.save(tmp_path / "output.npy", stored)
-    [read] = read_outputs(tmp_path / "output.npy")
+    [read] = read_outputs(tmp_path / "output.npy").values()
     np.testing.assert_array_equal(read, OUTPUT)
     assert read.dtype == stored.dtype.newbyteorder("=")
 
@@ -32,7 +32,8 @@ def test_npy_keeps_its_values_and_precision(tmp_path, stored):
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 def test_npz_keeps_its_order(tmp_path, save):
     save(tmp_path / "outputs.npz", z=OUTPUT, a=OUTPUT[0])
-    assert [array.ndim for array in read_outputs(tmp_path / "outputs.npz")] == [3, 2]
+    read = read_outputs(tmp_path / "outputs.npz")
+    assert [(name, array.ndim) for name, array in read.items()] == [("z", 3), ("a", 2)]
 
 
 @pytest.mark.parametrize("save", [np.save, np.savez, lambda file, item: pickle.dump(item, file)])

@@ -7,10 +7,11 @@ from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 from boxcull import __version__
 from boxcull.cli.detect import detect
 from boxcull.cli.failures import UsageError
+from boxcull.cli.inspect import inspect
 from boxcull.cli.notes import announcing_compilation
 from boxcull.cli.postprocess import postprocess
 
-COMMANDS = (detect, postprocess)
+COMMANDS = (detect, inspect, postprocess)
 
 app = App(
     name="boxcull",

@@ -8,43 +8,35 @@ from cyclopts import Parameter
 
 import boxcull
 from boxcull.cli.failures import FAILED, describe
-from boxcull.cli.flags import DecodingFlags, DrawFlag, FontFlag, OutputFlag, Resize, spelled
+from boxcull.cli.flags import DetectorFlags, DrawFlag, FontFlag, OutputFlag
 from boxcull.cli.notes import note
-from boxcull.cli.values import files_behind, parse_list
+from boxcull.cli.values import files_behind
 
 
 def detect(
     images: Annotated[list[Path], Parameter(name="IMAGE")],
     /,
     *,
-    model: Annotated[Path, Parameter(alias="-m", metavar="FILE")],
-    resize: Resize | None = None,
-    providers: Annotated[list[str] | None, spelled("A,B", parse_list)] = None,
-    threads: int | None = None,
+    model: Annotated[str, Parameter(alias="-m", metavar="FILE")],
     output: OutputFlag = None,
     draw: DrawFlag = None,
     font: FontFlag = None,
-    **options: Unpack[DecodingFlags],
+    **options: Unpack[DetectorFlags],
 ) -> int:
     """Find objects in images with an ONNX model.
 
     Args:
         images: The image files, one or more.
-        model: The .onnx file.
-        resize: How an image is fitted to the model's input (letterbox).
-        providers: ONNX Runtime's execution providers, best first (the CPU).
-        threads: How many threads ONNX Runtime may use (all cores).
+        model: The .onnx file, or hf://owner/repo/file.onnx.
     """
     from boxcull.cli.destinations import Destinations, Result
     from boxcull.media.images import read_image
 
     paths = list(dict.fromkeys(images))
     destinations = Destinations(
-        output, draw, font, images=paths, other_inputs=[model, *files_behind(options)]
+        output, draw, font, images=paths, other_inputs=[Path(model), *files_behind(options)]
     )
-    detector = boxcull.Detector(
-        model, resize=resize or "letterbox", providers=providers, threads=threads, **options
-    )
+    detector = boxcull.Detector(model, **options)
     skipped = []
 
     def results() -> Iterator[Result]:

@@ -21,17 +21,22 @@ _CURES = {
     errno.ENOSPC: "free some space, or write to another disk",
     errno.EDQUOT: "free some space, or write to another disk",
 }
-_SHARED = "|".join(DecodingOptions.__annotations__)
-_COMPOUND = "|".join(name for name in DecodingOptions.__annotations__ if "_" in name)
+_OPTIONS = (
+    *DecodingOptions.__annotations__,
+    *("providers", "threads", "resize", "model_channel_order", "mean", "scale"),
+    "input_quantization",
+)
+_SHARED = "|".join(_OPTIONS)
+_COMPOUND = "|".join(name for name in _OPTIONS if "_" in name)
 # Names such as "classes" and "head" are English too. They stand for an option only before "=",
 # or as the subject of the message.
 _OPTION_IN_PROSE = re.compile(
     rf"""
     (?<![\w=])(?P<quote>['"]).*?(?P=quote)(?!\w)  # the user's own text, which stays
     | (?<![\w/\\.-])(?:
-        (?P<keyword>{_SHARED}|font|providers|resize|threads)=
+        (?P<keyword>{_SHARED}|font)=
             (?P<value>'[^']*'|"[^"]*"|\([^)]*\)|\w+(?:\.\d+)?)?
-        | (?P<bare>{_COMPOUND}|^(?:{_SHARED}|providers|resize|threads)(?=\ ))(?![\w/\\-]|\.\w)
+        | (?P<bare>{_COMPOUND}|^(?:{_SHARED})(?=\ ))(?![\w/\\-]|\.\w)
     )""",
     re.VERBOSE,
 )

@@ -41,6 +41,7 @@ _SPELLINGS: dict[str, tuple[str, Callable[[str], object], str]] = {
 }
 
 RESULTS = Group("Results", sort_key=1)
+_RUNNING = Group("Running the model (the head sets the preprocessing)", sort_key=4)
 _SUPPRESSION = Group("Filtering and suppression", sort_key=2)
 _DECODING = Group("Reading the model's output", sort_key=3)
 
@@ -66,7 +67,7 @@ FontFlag = Annotated[
     Path | None,
     Parameter(group=RESULTS, metavar="FILE", help="A TrueType or OpenType font for the labels."),
 ]
-Resize = Literal["letterbox", "stretch"]
+Resize = Literal["letterbox", "corner", "stretch"]
 
 
 def spelled(metavar: str, parse: Callable[[str], object]) -> Parameter:
@@ -114,7 +115,46 @@ def as_flags(option_types: Any) -> Any:
     return TypedDict("Flags", flags, total=False)  # type: ignore[operator]
 
 
+def _running(hint: Any, text: str, *more: Parameter) -> Any:
+    return Annotated[hint, Parameter(group=_RUNNING, help=text), *more]
+
+
+# The arguments that `Detector` adds to the options.
+_DETECTOR_FLAGS = {
+    "providers": _running(
+        list[str],
+        "ONNX Runtime's execution providers, best first (the CPU).",
+        spelled("A,B", values.parse_list),
+    ),
+    "threads": _running(int, "How many threads ONNX Runtime may use (all cores)."),
+    "resize": _running(Resize, "How an image is fitted to the input; corner pads right and below."),
+    "model_channel_order": _running(Literal["rgb", "bgr"], "The order that the model wants."),
+    "mean": _running(
+        list[str],
+        "Taken from pixels of 0 to 255: one number, or one for each of the model's channels.",
+        spelled("A[,B,C]", values.parse_numbers),
+    ),
+    "scale": _running(
+        list[str],
+        "What the difference is multiplied by, such as 1/255: one number, or three.",
+        spelled("A[,B,C]", values.parse_numbers),
+    ),
+    "input_quantization": _running(
+        list[str],
+        "The scale and zero point of an integer input, such as 0.0039:-128.",
+        spelled("SCALE:ZERO", values.parse_quantization),
+    ),
+}
+
 if TYPE_CHECKING:
+    from boxcull.detector import DetectorOptions
+
     DecodingFlags = options.DecodingOptions
+
+    class DetectorFlags(DetectorOptions, total=False):
+        providers: list[str]
+        threads: int
+        input_quantization: tuple[float, int]
 else:
     DecodingFlags = as_flags(options.DecodingOptions)
+    DetectorFlags = TypedDict("Flags", DecodingFlags.__annotations__ | _DETECTOR_FLAGS, total=False)

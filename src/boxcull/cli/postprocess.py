@@ -14,6 +14,12 @@ from boxcull.cli.values import files_behind
 if TYPE_CHECKING:
     from boxcull.arrays import Array
 
+_IN_WORDS = {
+    "letterbox": "a centred letterbox",
+    "corner": "a letterbox padded right and below",
+    "stretch": "a stretch",
+}
+
 
 def postprocess(
     tensor: Annotated[Path, Parameter(name="TENSOR")],
@@ -31,19 +37,22 @@ def postprocess(
     Args:
         tensor: The output, in a .npy or .npz file.
         images: The photo that the model saw, for boxes in its pixels. Repeat it for a batch.
-        resize: How the photo was fitted to the model's input (letterbox).
+        resize: How the photo was fitted to the model's input (as the head's family does it).
     """
     images = images or []
     if resize and not images:
         raise UsageError("--resize needs the photo that was resized: add --image PHOTO")
     from boxcull.cli.destinations import Destinations, Result
     from boxcull.formats.tensors import read_outputs
+    from boxcull.heads.outputs import one_image, wanted_outputs
 
     destinations = Destinations(
         output, draw, font, images=images, other_inputs=[tensor, *files_behind(options)]
     )
-    arrays = read_outputs(tensor)
-    count = len(arrays[0]) if arrays[0].ndim > 2 else 1
+    by_name = read_outputs(tensor)
+    arrays = [by_name[name] for name in wanted_outputs(list(by_name))]
+    is_batch = one_image(arrays, first_of_many=True)[0].ndim < arrays[0].ndim
+    count = len(arrays[0]) if is_batch else 1
     if images and len(images) != count:
         raise ValueError(
             f"{tensor} holds the output for {counted(count, 'image')}, not {len(images)}: "
@@ -71,13 +80,22 @@ def _transforms(
     """What must have been done to each photo. The file does not tell, so say what is assumed."""
     from boxcull.arrays import as_shape
     from boxcull.media.images import image_shape
-    from boxcull.postprocessing import infer_input_shape
+    from boxcull.postprocessing import infer_input_shape, recognise
+    from boxcull.preprocessing.fitting import fit
 
-    given = options.get("input_shape")
+    given, head = options.get("input_shape"), recognise(arrays, **options).head
+    fitting = resize or head.recipe.resize
+    if (
+        not given
+        and fitting == head.recipe.resize == "stretch"
+        and options.get("normalized") is None
+    ):
+        # These heads' boxes are fractions of the image, whatever size it was stretched to.
+        note("Assuming a stretch with no padding (if not, pass --resize and --input-shape).")
+        return [fit(shape, shape, fitting) for shape in map(image_shape, images)]
     shape = as_shape(given, "input_shape") if given else infer_input_shape(arrays, **options)
-    fit = boxcull.Transform.stretch if resize == "stretch" else boxcull.Transform.letterbox
-    transforms = [fit(image_shape(path), shape) for path in images]
-    how = "a stretch" if resize == "stretch" else "a centred letterbox"
+    transforms = [fit(image_shape(path), shape, fitting) for path in images]
+    how = _IN_WORDS[fitting]
     unset = [flag for flag, value in (("--resize", resize), ("--input-shape", given)) if not value]
     cure = f" (if not, pass {' or '.join(unset)})" if unset else ""
     note(f"Assuming {how} to an input {shape[0]} high and {shape[1]} wide{cure}.")

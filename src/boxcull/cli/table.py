@@ -1,5 +1,6 @@
 """Detections as a table for people."""
 
+import numpy as np
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -10,6 +11,7 @@ from boxcull.names import printable
 
 # Wider than any table, so that Rich never cuts a digit to make one fit.
 _UNLIMITED = 10_000
+_SEEN = 0.5  # The confidence above which a keypoint counts.
 
 
 def print_table(title: str, detections: Detections) -> None:
@@ -26,10 +28,24 @@ def print_table(title: str, detections: Detections) -> None:
 def _table(detections: Detections) -> Table:
     table = Table(box=None, padding=(0, 0, 0, 2), header_style="dim")
     table.add_column("label", style="cyan")
-    for name in ("class", "score", "x1", "y1", "x2", "y2"):
+    extras = _extra_columns(detections)
+    for name in ("class", "score", "x1", "y1", "x2", "y2", *extras):
         table.add_column(name, justify="right")
     decimals = 1 if abs(detections.boxes).max() > 2 else 4
-    for box, score, class_id, label in detections:
+    for (box, score, class_id, label), *more in zip(detections, *extras.values(), strict=True):
         corners = (f"{corner:.{decimals}f}" for corner in box)
-        table.add_row(*map(Text, (printable(label), str(class_id), f"{score:.3f}", *corners)))
+        cells = printable(label), str(class_id), f"{score:.3f}", *corners, *more
+        table.add_row(*map(Text, cells))
     return table
+
+
+def _extra_columns(detections: Detections) -> dict[str, list[str]]:
+    columns = {}
+    if detections.rotated_boxes is not None:
+        columns["degrees"] = [f"{x:.1f}" for x in np.degrees(detections.rotated_boxes[:, 4])]
+    if detections.masks is not None:
+        columns["mask area"] = [str(int(area)) for area in detections.masks.areas]
+    if (points := detections.keypoints) is not None:
+        seen = (points[..., 2:] > _SEEN).all(axis=2).sum(axis=1)
+        columns["keypoints"] = [f"{count}/{points.shape[1]}" for count in seen]
+    return columns

@@ -48,6 +48,15 @@ def parse_threshold(text: str) -> float | dict[str, float]:
     return thresholds if "=" in text else thresholds["default"]
 
 
+def parse_numbers(text: str) -> list[float]:
+    """`127.5`, `1/255`, or one for each channel: `1/58.4,1/57.1,1/57.4`."""
+    try:
+        fractions = (item.partition("/") for item in parse_list(text))
+        return [float(top) / float(bottom if bar else 1) for top, bar, bottom in fractions]
+    except (ValueError, ZeroDivisionError):
+        raise ValueError(f"{text!r} is not one number or three: write 127.5, or 1/255") from None
+
+
 def parse_shape(text: str) -> tuple[int, int]:
     """`640`, or `384x640` with the height first."""
     sides = re.fullmatch(r"\s*([1-9]\d*)\s*(?:[xX\N{MULTIPLICATION SIGN},]\s*([1-9]\d*)\s*)?", text)

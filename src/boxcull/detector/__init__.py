@@ -1,17 +1,21 @@
 """An image in, Detections out, on ONNX Runtime."""
 
 import functools
-import itertools
-from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, Sequence, ValuesView
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, ValuesView
 from typing import Any, Self, Unpack, cast
 
 import numpy as np
 
 from boxcull.arrays import Array, Shape
 from boxcull.detections import Detections
-from boxcull.detector.sessions import Model, Provider, open_session, read_input, read_metadata
+from boxcull.detector.feeding import Batch, Feeder
+from boxcull.detector.inputs import read_input
+from boxcull.detector.sessions import Model, Network, Provider
+from boxcull.geometry.transform import Transform
+from boxcull.heads.families import check_head
 from boxcull.heads.metadata import options_from_metadata
+from boxcull.heads.protocol import Head, Recipe
+from boxcull.heads.tasks import Pose
 from boxcull.media.images import (
     FILE_TYPES,
     ChannelOrder,
@@ -21,71 +25,80 @@ from boxcull.media.images import (
 )
 from boxcull.names import ClassNames, as_class_names
 from boxcull.options import DecodingOptions, check_options
-from boxcull.postprocessing import check_decoding_options, postprocess_batch
-from boxcull.preprocessing import Resize, check_resize, empty_batch, fill_input
+from boxcull.postprocessing import Recognition, check_decoding_options, postprocess, recognise
+from boxcull.preprocessing.recipes import RecipeOptions, encoding_for
 
-# Larger batches gain little and make a long list of images cost memory without bound.
-_OPEN_BATCH_SIZE = 8
+
+class DetectorOptions(DecodingOptions, RecipeOptions, total=False):
+    """Those of `postprocess`, and the overrides of `preprocess`."""
 
 
 class Detector:
     """A detection model in an ONNX file, as a function from an image to `Detections`.
 
-    The input's size, type and layout and the class names are read from the model. One Detector
-    can serve several threads, and it pickles as its model and options.
+    The head, its preprocessing, the input's size, type and layout and the class names follow from
+    the model. One Detector can serve several threads, and it pickles as its model and options.
 
     Args:
-        model: The path of an .onnx file, or its bytes.
+        model: The path of an .onnx file, its bytes, or "hf://owner/repo/file.onnx".
         providers: ONNX Runtime's execution providers, best first, each a name or a
             (name, settings) pair. The CPU by default. One that cannot run is an error.
         threads: How many threads one run of the model uses. All cores by default.
-        resize: "letterbox" or "stretch", as the model was trained.
         channel_order: The order of the channels in images that are given as arrays.
-        **options: Those of `postprocess`, as defaults for every call.
+        input_quantization: The (scale, zero_point) of an integer input.
+        **options: `resize`, `model_channel_order`, `mean` and `scale`, as for `preprocess`; and
+            those of `postprocess`, as defaults for every call.
 
     Attributes:
-        input_shape: The (height, width) that the model is run at.
+        head: The head's name, or the caller's own `Head`.
+        recipe: The preprocessing in use.
+        input_shape: The (height, width) that the model is run at. With dynamic sizes, each
+            image's input follows its aspect.
     """
 
+    head: str | Head
+    recipe: Recipe
     input_shape: Shape
 
     def __init__(
         self,
-        model: Model,
+        model: Model | Network,
         *,
         providers: str | Sequence[Provider] | None = None,
         threads: int | None = None,
-        resize: Resize = "letterbox",
         channel_order: ChannelOrder = "bgr",
-        **options: Unpack[DecodingOptions],
+        input_quantization: tuple[float, int] | None = None,
+        **options: Unpack[DetectorOptions],
     ) -> None:
-        check_resize(resize)
         check_channel_order(channel_order)
-        given = _given(options)
-        providers = [providers] if isinstance(providers, str) else list(providers or ())
-        self._session = open_session(model, providers or ["CPUExecutionProvider"], threads)
-        self._input = read_input(self._session)
-        self._resize = resize
-        self._channel_order = channel_order
-        self._options = options_from_metadata(read_metadata(self._session)) | given
-        self.input_shape = self._input.shape(given.get("input_shape"))
-        check_decoding_options(self._options)
-        # Absolute, since a copy may be unpickled in another working directory.
-        self._model = model if isinstance(model, bytes) else Path(model).absolute()
-        self._arguments: dict[str, Any] = {
-            "providers": providers,
-            "threads": threads,
-            "resize": resize,
+        given = _given(options, DetectorOptions)
+        self._arguments: dict[str, Any] = given | {
             "channel_order": channel_order,
-            **given,
+            "input_quantization": input_quantization,
         }
+        self._overrides: Any = {
+            name: given.pop(name) for name in RecipeOptions.__annotations__ if name in given
+        }
+        self._network = model if isinstance(model, Network) else Network(model, providers, threads)
+        self._input = read_input(self._network.inputs, self._network.metadata)
+        self._declared = options_from_metadata(self._network.metadata)
+        self._options: dict[str, Any] = {**self._declared, **given}
+        check_decoding_options(cast(DecodingOptions, self._options))
+        if "head" not in self._options:
+            # Settled once, so that no image's values have to be judged, or can be misjudged.
+            head = self._recognition.head
+            self._options["head"] = head.name
+            if isinstance(task := getattr(head, "task", None), Pose):
+                self._options["keypoint_shape"] = task.shape
+        self.head = cast(str | Head, check_head(self._options["head"]))
+        self._feeder = self._feeder_for(self._options)
+        self.recipe, self.input_shape = self._feeder.encoding.recipe, self._feeder.shape
 
     @functools.cached_property
     def class_names(self) -> ClassNames:
         """A name for each class id, as far as they are known: those that detections carry."""
         # Whether COCO's names apply depends on the class count, which only an output tells.
-        given = as_class_names(self._options.get("class_names"))
-        return given or self(np.zeros((1, 1, 3), np.uint8)).class_names
+        return as_class_names(self._options.get("class_names")) or self._recognition.class_names
 
     def __call__(
         self,
@@ -105,67 +118,114 @@ class Detector:
         **overrides: Unpack[DecodingOptions],
     ) -> list[Detections]:
         """Detect in any number of images of any sizes, in batches that suit the model."""
-        if isinstance(images, FILE_TYPES) or not isinstance(images, Iterable) or _is_one(images):
-            raise TypeError("detect_batch takes a list of images: for one, call the detector")
-        options = self._options | _given(overrides)
-        shape = self._input.shape(options.get("input_shape"))
-        remaining = iter(images)
-        results: list[Detections] = []
-        while group := list(
-            itertools.islice(remaining, self._input.batch_size or _OPEN_BATCH_SIZE)
-        ):
-            results += self._detect(group, shape, channel_order or self._channel_order, options)
-        return results
-
-    def _detect(
-        self,
-        images: list[ImageLike],
-        shape: Shape,
-        channel_order: ChannelOrder,
-        options: DecodingOptions,
-    ) -> list[Detections]:
-        count, layout = len(images), self._input.layout
-        batch = empty_batch(self._input.batch_size or count, shape, layout, self._input.dtype)
-        transforms = [
-            fill_input(tensor, read_image(image, channel_order), self._resize, layout)
-            for tensor, image in zip(batch, images, strict=False)
+        given = _given(overrides, DecodingOptions)
+        head, shape = given.get("head"), given.get("input_shape")
+        batches = self.preprocess(images, channel_order=channel_order, head=head, input_shape=shape)
+        return [
+            self.postprocess(outputs, transform, **given)
+            for batch in batches
+            for outputs, transform in zip(self.infer(batch), batch.transforms, strict=True)
         ]
-        batch[count:] = 0
-        outputs = self._run(batch, shape)
-        if count < len(batch):
-            outputs = [output[:count] for output in outputs]
-        return postprocess_batch(outputs, transforms, **options)
 
-    def _run(self, batch: Array, shape: Shape) -> list[Array]:
+    def preprocess(
+        self,
+        images: Iterable[ImageLike],
+        *,
+        channel_order: ChannelOrder | None = None,
+        head: str | Head | None = None,
+        input_shape: int | Sequence[int] | None = None,
+    ) -> Iterator[Batch]:
+        """The first stage: the images in order, as batches that are made when asked for."""
+        if isinstance(images, FILE_TYPES) or not isinstance(images, Iterable) or _is_one(images):
+            raise TypeError("this takes a list of images: for one, call the detector")
+        feeder, order = self._feeder, channel_order or self._arguments["channel_order"]
+        if head is not None or input_shape is not None:
+            changes = _given({"head": head, "input_shape": input_shape}, DecodingOptions)
+            feeder = self._feeder_for(self._options | changes)
+        return feeder.batches(read_image(image, order) for image in images)
+
+    def infer(self, batch: Batch) -> list[list[Array]]:
+        """The second stage: for each image, the model's raw outputs, as a batch of one."""
         try:
-            return cast(list[Array], self._session.run(None, {self._input.name: batch}))
+            outputs = self._network.run(batch.inputs)
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            cure = "" if all(self._input.sides) else " (most need sides that are multiples of 32)"
-            reason = " ".join(str(error).split())
+            cure = " (most need an input_shape that is a multiple of 32 or 64)"
             raise RuntimeError(
-                f"the model failed on an input of {shape}{cure}: {reason}"
+                f"the model failed on an input of {batch.transforms[0].input_shape}"
+                f"{'' if all(self._input.sides) else cure}: {' '.join(str(error).split())}"
             ) from error
+        size = len(batch.inputs[self._input.name])
+        if size == 1:
+            return [outputs]
+        if any(np.shape(output)[:1] != (size,) for output in outputs):
+            raise ValueError(
+                f"the model's outputs have no axis for its batch of {size} images: "
+                "export it with a batch of 1"
+            )
+        return [[output[n : n + 1] for output in outputs] for n in range(len(batch.transforms))]
+
+    def postprocess(
+        self, outputs: Sequence[Array], transform: Transform, **overrides: Unpack[DecodingOptions]
+    ) -> Detections:
+        """The last stage: one image's raw outputs to detections. It leaves them as they are."""
+        options = self._options | _given(overrides, DecodingOptions) if overrides else self._options
+        if "input_shape" in options and "input_shape" not in overrides:
+            options = options | {"input_shape": None}  # The transform has the one that was used.
+        return postprocess(outputs, transform, **options)
+
+    def _feeder_for(self, options: Mapping[str, Any]) -> Feeder:
+        head, option = check_head(options.get("head")), "input_quantization"
+        steps = self._arguments[option]
+        encoding = encoding_for(head, self._input.dtype, steps, self._overrides, option)
+        return Feeder(self._input, encoding, head, options.get("input_shape"))
+
+    @functools.cached_property
+    def _recognition(self) -> Recognition:
+        """What one run on a test pattern shows."""
+        feeder = self._feeder_for(self._options)
+        # Blocks of colour, since a blank image makes every anchor and query answer alike.
+        blocks = np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)
+        rows, columns = (np.arange(side) * len(blocks) // side for side in feeder.shape)
+        (batch,) = feeder.batches([read_image(blocks[rows[:, None], columns])])
+        options = self._options | {"input_shape": batch.transforms[0].input_shape}
+        (outputs,) = self.infer(batch)
+        try:
+            return recognise(outputs, **options)
+        except ValueError:
+            if "head" in options or any(np.squeeze(output).ndim > 1 for output in outputs):
+                raise
+        raise ValueError(
+            "the model gives one row of numbers for an image, as a classifier does, so it is not "
+            "an object detector: export a detection model"
+        )
 
     def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
-        return functools.partial(type(self), self._model, **self._arguments), ()
+        arguments: dict[str, Any] = self._network.settings | self._arguments
+        return functools.partial(type(self), self._network.source, **arguments), ()
 
     def __repr__(self) -> str:
-        model = "<bytes>" if isinstance(self._model, bytes) else repr(str(self._model))
-        return f"Detector({model}, input_shape={self.input_shape})"
+        source = self._network.source
+        model = "<bytes>" if isinstance(source, bytes) else repr(str(source))
+        return f"Detector({model}, head={self.head!r}, input_shape={self.input_shape})"
 
 
-def _given(options: DecodingOptions) -> DecodingOptions:
-    """The options that were set, safe to use again and again."""
-    check_options(options, DecodingOptions)
+def _given(options: Mapping[str, Any], kind: Any) -> dict[str, Any]:
+    """The options that were set, safe to use again and again, in forms that a plan is kept for."""
+    check_options(options, kind)
     given: dict[str, Any] = {}
     for name, value in options.items():
-        if isinstance(value, Mapping):
-            given[name] = dict(value)
-        elif isinstance(value, list | Iterator | KeysView | ValuesView):
-            given[name] = list(value)
-        elif value is not None:
-            given[name] = value
-    return cast(DecodingOptions, given)
+        if value is None:
+            continue
+        if name == "class_names":
+            value = as_class_names(value)
+        elif isinstance(value, Mapping):
+            value = dict(value)
+        elif isinstance(value, np.ndarray):
+            value = value.tolist()
+        elif isinstance(value, list | range | Iterator | Set | ValuesView):
+            value = list(value)
+        given[name] = value
+    return given
 
 
 def _is_one(images: object) -> bool:

@@ -1,50 +1,74 @@
-"""Opening an ONNX model, and what it says about its input."""
+"""Opening and running an ONNX model."""
 
-import ast
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from boxcull.arrays import Shape, ShapeLike, as_shape
+from boxcull.arrays import Array
+from boxcull.detector import hub
 from boxcull.extras import requires
-from boxcull.preprocessing import Layout
+from boxcull.heads.outputs import wanted_outputs
 
 with requires("onnx"):
     import onnxruntime
 
 Model: TypeAlias = str | os.PathLike[str] | bytes
 Provider: TypeAlias = str | tuple[str, Mapping[str, Any]]
-Session: TypeAlias = Any
 
-_DEFAULT_SIDE = 640
-_DTYPES = {"tensor(float)": "float32", "tensor(float16)": "float16", "tensor(uint8)": "uint8"}
+_NUMPY_NAMES = {"float": "float32", "double": "float64"}
 _PYTORCH_SUFFIXES = (".pt", ".pth", ".ckpt", ".torchscript", ".safetensors")
 
 
-class ModelInput(NamedTuple):
-    """A model's image input. A size that the model leaves open is None."""
+class Tensor(NamedTuple):
+    """An input or an output as the model declares it. An open size is a name, or None."""
 
     name: str
     dtype: str
-    layout: Layout
-    batch_size: int | None
-    sides: tuple[int | None, int | None]
-    trained_shape: Shape
+    shape: tuple[int | str | None, ...]
 
-    def shape(self, requested: ShapeLike | None) -> Shape:
-        """The (height, width) to run at, given the caller's `input_shape`, if any."""
-        wanted = self.trained_shape if requested is None else as_shape(requested, "input_shape")
-        shape = self.sides[0] or wanted[0], self.sides[1] or wanted[1]
-        if requested is not None and shape != wanted:
-            raise ValueError(
-                f"input_shape is {wanted}, but the model takes only {shape}: leave input_shape "
-                "out, or export the model at that size or with dynamic sizes"
-            )
-        return shape
+    @property
+    def fixed_sizes(self) -> list[int | None]:
+        return [size if type(size) is int and size > 0 else None for size in self.shape]
+
+    def __str__(self) -> str:
+        sizes = ", ".join("?" if size is None else str(size) for size in self.shape)
+        return f"{self.name!r} {self.dtype} ({sizes})"
 
 
-def open_session(model: Model, providers: Sequence[Provider], threads: int | None) -> Session:
+class Network:
+    """A loaded model, whatever it is for."""
+
+    def __init__(
+        self, model: Model, providers: str | Sequence[Provider] | None, threads: int | None
+    ) -> None:
+        listed = [providers] if isinstance(providers, str) else list(providers or ())
+        self._session = _open_session(model, listed or ["CPUExecutionProvider"], threads)
+        self.settings = {"providers": listed, "threads": threads}
+        # Absolute, since a copy may be unpickled in another working directory.
+        self.source = (
+            model if isinstance(model, bytes) or _on_hub(model) else Path(model).absolute()
+        )
+        self.inputs = list(map(_tensor, self._session.get_inputs()))
+        self.outputs = list(map(_tensor, self._session.get_outputs()))
+        self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
+        self._wanted = wanted_outputs([output.name for output in self.outputs])
+
+    def run(self, inputs: dict[str, Array]) -> list[Array]:
+        outputs: list[Array] = self._session.run(self._wanted, inputs)
+        return outputs
+
+
+def _tensor(node: Any) -> Tensor:
+    kind = node.type[len("tensor(") : -1] if node.type.startswith("tensor(") else node.type
+    return Tensor(node.name, _NUMPY_NAMES.get(kind, kind), tuple(node.shape))
+
+
+def _on_hub(model: object) -> bool:
+    return isinstance(model, str) and model.startswith(hub.SCHEME)
+
+
+def _open_session(model: Model, providers: Sequence[Provider], threads: int | None) -> Any:
     """A session that runs on all the given providers, or an error that says why it cannot."""
     names = [provider if isinstance(provider, str) else provider[0] for provider in providers]
     available = onnxruntime.get_available_providers()
@@ -64,47 +88,6 @@ def open_session(model: Model, providers: Sequence[Provider], threads: int | Non
     return session
 
 
-def read_input(session: Session) -> ModelInput:
-    inputs = session.get_inputs()
-    sizes = (
-        [size if type(size) is int and size > 0 else None for size in inputs[0].shape]
-        if len(inputs) == 1
-        else []
-    )
-    channels_last = sizes[3:] == [3] and sizes[1] != 3
-    takes_colour = len(sizes) == 4 and (channels_last or sizes[1] in (3, None))
-    if not takes_colour or inputs[0].type not in _DTYPES:
-        found = ", ".join(f"{one.name!r} as {one.type} {one.shape}" for one in inputs)
-        raise ValueError(
-            f"the model takes {found or 'no input'}, but Detector feeds one batch of colour images "
-            "in float32, float16 or uint8: run the model yourself and call postprocess"
-        )
-    height, width = sizes[1:3] if channels_last else sizes[2:]
-    return ModelInput(
-        name=inputs[0].name,
-        dtype=_DTYPES[inputs[0].type],
-        layout="nhwc" if channels_last else "nchw",
-        batch_size=sizes[0],
-        sides=(height, width),
-        trained_shape=(height, width) if height and width else _trained_shape(session),
-    )
-
-
-def read_metadata(session: Session) -> dict[str, str]:
-    return dict(session.get_modelmeta().custom_metadata_map)
-
-
-def _trained_shape(session: Session) -> Shape:
-    text = read_metadata(session).get("imgsz", str(_DEFAULT_SIDE))
-    try:
-        return as_shape(ast.literal_eval(text), "imgsz")
-    except (ValueError, SyntaxError):
-        raise ValueError(
-            f"the model's metadata gives imgsz as {text!r}, which is not [height, width]: "
-            "export the model again"
-        ) from None
-
-
 def _require_providers(wanted: list[str], present: list[str], cure: str) -> None:
     for name in wanted:
         if name not in present:
@@ -121,6 +104,8 @@ def _existing_file(model: str | os.PathLike[str]) -> str:
             "to run a model that is already loaded, use preprocess and postprocess"
         )
     name = os.fspath(model)
+    if _on_hub(name):
+        return hub.download(name)
     if Path(name).is_dir():
         raise IsADirectoryError(f"the model {name!r} is a folder: pass the path of an .onnx file")
     if not Path(name).exists():

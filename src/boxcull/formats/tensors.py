@@ -11,14 +11,14 @@ _SIGNATURES = (b"\x93NUMPY", b"PK\x03\x04", b"PK\x05\x06")
 _CURE = "save the model's output with numpy.save(path, output) or numpy.savez(path, *outputs)"
 
 
-def read_outputs(path: str | os.PathLike[str]) -> list[Array]:
-    """The array of a .npy file, or those of a .npz file in stored order. Nothing is unpickled."""
+def read_outputs(path: str | os.PathLike[str]) -> dict[str, Array]:
+    """The array of a .npy file, or those of a .npz file by name, in order. Nothing is unpickled."""
     with Path(path).open("rb") as file:
         if not file.peek(6).startswith(_SIGNATURES):
             raise ValueError(f"{path} is not a .npy or .npz file: {_CURE}")
         try:
             loaded = np.load(file, allow_pickle=False)
-            arrays = [loaded] if isinstance(loaded, np.ndarray) else list(loaded.values())
+            arrays = {"output": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
         # Damage surfaces from zipfile, zlib, tokenize and NumPy, each with its own exceptions.
         except Exception as error:
             if "allow_pickle" in str(error):
@@ -26,6 +26,6 @@ def read_outputs(path: str | os.PathLike[str]) -> list[Array]:
                     f"{path} holds pickled Python objects, which could run code: {_CURE}"
                 ) from None
             raise ValueError(f"{path} is damaged or cut short ({error}): save it again") from None
-    if not arrays or not all(isinstance(array, np.ndarray) for array in arrays):
+    if not arrays or not all(isinstance(array, np.ndarray) for array in arrays.values()):
         raise ValueError(f"{path} is an archive, but not one of NumPy arrays: {_CURE}")
-    return [as_numbers(array, str(path)) for array in arrays]
+    return {name: as_numbers(array, str(path)) for name, array in arrays.items()}
