@@ -183,11 +183,12 @@ class Detector:
     def _recognition(self) -> Recognition:
         """What one run on a test pattern shows."""
         feeder = self._feeder_for(self._options)
-        # Blocks of colour, since a blank image makes every anchor and query answer alike.
-        blocks = np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)
+        # Faint blocks: a blank image makes every anchor answer alike, and vivid ones can drive a
+        # model far outside the values that it gives for photos.
+        blocks = np.random.default_rng(0).integers(106, 123, (8, 8, 3), np.uint8)
         rows, columns = (np.arange(side) * len(blocks) // side for side in feeder.shape)
         (batch,) = feeder.batches([read_image(blocks[rows[:, None], columns])])
-        options = self._options | {"input_shape": batch.transforms[0].input_shape}
+        options: Any = self._options | {"input_shape": batch.transforms[0].input_shape}
         (outputs,) = self.infer(batch)
         try:
             return recognise(outputs, **options)
