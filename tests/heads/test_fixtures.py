@@ -118,10 +118,7 @@ def test_with_its_metadata_an_export_agrees_with_the_peer(recording):
 
 
 @pytest.mark.parametrize("known", [(), ("class_names",)], ids=["bare", "named"])
-def test_without_metadata_it_agrees_or_lists_the_readings(recording, known, request):
-    if recording.name == "yolov8-pose-5x2" and not known:
-        reason = "the error mentions keypoints, but offers no head"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+def test_without_metadata_it_agrees_or_lists_the_readings(recording, known):
     try:
         batch = recording.decode(**{k: v for k, v in recording.stated.items() if k in known})
     except ValueError as error:

@@ -10,7 +10,7 @@ from boxcull.geometry.boxes import centered_to_corners
 from boxcull.heads.end_to_end import RT_DETR_RECIPE
 from boxcull.heads.picking import NO_BOXES, pick, pick_logits, require_finite_logits
 from boxcull.heads.protocol import Candidates, Recipe, Request
-from boxcull.heads.reading import Clues, Reading, are_probabilities, sample
+from boxcull.heads.reading import Clues, Reading, are_probabilities, middle, sample
 
 # ImageNet's statistics.
 RECIPE = Recipe(
@@ -18,6 +18,7 @@ RECIPE = Recipe(
     mean=(0.485 * 255, 0.456 * 255, 0.406 * 255),
     scale=(1 / (0.229 * 255), 1 / (0.224 * 255), 1 / (0.225 * 255)),
 )
+_FEWEST_TO_JUDGE, _MOST_QUERIES = 10, 1000
 
 
 class Detr(Reading):
@@ -40,10 +41,16 @@ class Detr(Reading):
             return False
         last_wins = np.mean(logits.argmax(axis=1) == logits.shape[1] - 1)
         if self.softmax:
-            return bool(last_wins > 0.3 and np.median(logits[:, -1]) > 0)
-        return bool(np.median(logits[:, -1]) < 0 and np.median(logits) < 0)
+            return bool(last_wins > 0.3 and middle(logits[:, -1]) > 0)
+        return bool(middle(logits[:, -1]) < 0 and middle(logits) < 0)
 
     def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
+        some = sample(outputs[self.logits])
+        if len(some) >= _FEWEST_TO_JUDGE and some.any() and are_probabilities(some):
+            raise ValueError(
+                f'output has only numbers from 0 to 1 where head="{self.name}" has logits: give '
+                'the logits first and the boxes second or, for scores, pass head="split-cxcywh"'
+            )
         if self.softmax:
             logits = as_floats(outputs[self.logits][:], "output")
             require_finite_logits(logits)
@@ -63,7 +70,8 @@ def readings(clues: Clues) -> Iterator[Detr]:
         return
     for logits in (0, 1):
         queries, columns = clues.shapes[logits]
-        if clues.shapes[1 - logits] == (queries, 4):
+        # With four columns in both, a grid's corners could pass for logits.
+        if clues.shapes[1 - logits] == (queries, 4) and (columns != 4 or queries <= _MOST_QUERIES):
             yield from (
                 Detr(logits, columns, softmax) for softmax in (True, False) if columns > softmax
             )

@@ -9,6 +9,7 @@ from boxcull.heads.reading import Clues, Reading
 from boxcull.heads.tasks import Pose
 
 _COCO_CLASSES = 80
+_NAME_IT = "pass the head that it is"
 
 
 class Shortlist(NamedTuple):
@@ -22,13 +23,16 @@ class Shortlist(NamedTuple):
         if self.settled:
             return self.readings[0]
         chosen = [reading for reading in self.readings if reading.is_evident(outputs)]
-        chosen = chosen or [reading for reading in self.readings if reading.plain]
+        plain = [reading for reading in self.readings if reading.plain]
+        chosen = chosen or [r for r in plain if self.clues.class_count or not r.is_belied(outputs)]
         if len(chosen) == 1:
             return chosen[0]
-        if not chosen and self.clues.class_count:
+        if chosen:
+            raise _undecided(self.clues, "can be read in more than one way", chosen)
+        if self.clues.class_count:
             raise _no_reading(self.clues, None)
-        cause = "can be read in more than one way" if chosen else "has values that suit no head"
-        raise _undecided(self.clues, cause, chosen)
+        pose = ', or head="yolov8-pose" with its keypoint_shape' if plain else ""
+        raise _undecided(self.clues, "has values that suit no head", cure=_NAME_IT + pose)
 
 
 def shortlist(clues: Clues, name: str | None) -> Shortlist:
@@ -69,6 +73,11 @@ def _fits(reading: Reading, clues: Clues) -> bool:
     return anchors is None or fits(anchors, reading.anchors_per_cell, clues.input_shape)
 
 
+def _fits_its_implied_input(reading: Reading) -> bool:
+    shape = reading.implied_input()
+    return shape is not None and fits(reading.anchors or 0, reading.anchors_per_cell, shape)
+
+
 def _prefer(readings: list[Reading], is_better: Callable[[Reading], bool]) -> list[Reading]:
     return [reading for reading in readings if is_better(reading)] or readings
 
@@ -76,11 +85,12 @@ def _prefer(readings: list[Reading], is_better: Callable[[Reading], bool]) -> li
 def _likeliest(readings: list[Reading], clues: Clues) -> list[Reading]:
     """Of the grid heads, those that the shapes make likeliest; and all the others."""
     grids = [reading for reading in readings if reading.anchors is not None]
-    grids = _prefer(grids, lambda reading: reading.class_count == _COCO_CLASSES and reading.plain)
+    coco = [reading for reading in grids if reading.class_count == _COCO_CLASSES]
+    grids = coco if any(reading.plain for reading in coco) else grids
     grids = _prefer(grids, lambda reading: (reading.anchors or 0) > (reading.class_count or 0))
     # Three anchors for each cell of a square are also one for each cell of some oblong.
     if clues.input_shape is None and len({reading.anchors_per_cell for reading in grids}) > 1:
-        grids = _prefer(grids, lambda reading: reading.implied_input() is not None)
+        grids = _prefer(grids, _fits_its_implied_input)
     return grids + [reading for reading in readings if reading.anchors is None]
 
 
@@ -124,7 +134,7 @@ def _no_reading(clues: Clues, name: str | None) -> ValueError:
     stated = [f'head="{name}"'] if name else []
     stated += [f"the {clues.class_count} classes of class_names"] if clues.class_count else []
     stated += [f"keypoint_shape={clues.keypoint_shape}"] if clues.keypoint_shape else []
-    cure = "give one name for each class" if clues.class_count else "pass the head that it is"
+    cure = "give one name for each class" if clues.class_count else _NAME_IT
     return _undecided(clues, f"does not suit {' with '.join(stated)}", cure=cure)
 
 
@@ -136,7 +146,7 @@ def _undecided(
     clues: Clues,
     cause: str,
     readings: Sequence[Reading] = (),
-    cure: str = "pass the head that it is",
+    cure: str = _NAME_IT,
 ) -> ValueError:
     listed = list(readings) or readings_of(clues._replace(class_count=None, keypoint_shape=None))
     if any(reading.anchors and _fits(reading, clues) for reading in listed):

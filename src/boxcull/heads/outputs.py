@@ -61,7 +61,7 @@ def _is_by_image(outputs: Any) -> bool:
     shapes = {tuple(np.shape(output)) for output in outputs}
     if not all(len(shape) == 2 or shape[:1] == (1,) for shape in shapes):
         return False
-    # One model's outputs include boxes, or maps. Images at different sizes differ only in anchors.
+    # One model's outputs include boxes, or maps. Images differ only in their number of rows.
     if any(len(shape) > 3 or (4 in shape[-2:] and len(outputs) == 2) for shape in shapes):
         return False
-    return len(shapes) == 1 or len({(len(shape), min(shape[-2:])) for shape in shapes}) == 1
+    return any(len({(len(shape), *shape[axis:][:1]) for shape in shapes}) == 1 for axis in (-1, -2))

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxcull.arrays import Floats, Shape, as_floats
+from boxcull.heads.anchors import STRIDE_SETS
 from boxcull.heads.picking import NO_BOXES, Picked, pick, pick_logits
 from boxcull.heads.protocol import Candidates, Request
-from boxcull.heads.reading import Clues, Reading, sample
+from boxcull.heads.reading import Clues, Reading, middle, sample
 
 _BINS = 16
 _BOX_CHANNELS = 4 * _BINS
-_FINEST_STRIDE = 8
 
 
 class Level(NamedTuple):
@@ -24,6 +24,7 @@ class Level(NamedTuple):
     boxes: int  # The output that holds them.
     scores: int
     class_count: int
+    sums: int | None = None  # RKNN's exports add the sum of the scores, as a shortcut.
 
 
 class RawMaps(Reading):
@@ -42,9 +43,35 @@ class RawMaps(Reading):
     def answers_to(self, name: str) -> bool:
         return name in (self.name, "yolov8")
 
-    def implied_input(self) -> Shape:
-        height, width = self.levels[0].grid
-        return height * _FINEST_STRIDE, width * _FINEST_STRIDE
+    def implied_input(self) -> Shape | None:
+        # Four levels may start at a stride of 4 or of 8.
+        (height, width), usual = self.levels[0].grid, STRIDE_SETS[0]
+        return (height * usual[0], width * usual[0]) if len(self.levels) == len(usual) else None
+
+    def _strides(self, input_shape: Shape) -> tuple[int, ...]:
+        grid = self.levels[0].grid
+        for strides in STRIDE_SETS:
+            covered = grid[0] * strides[0], grid[1] * strides[0]
+            if len(strides) == len(self.levels) and covered == input_shape:
+                return strides
+        raise ValueError(
+            f"{len(self.levels)} maps, the largest of {grid} cells, do not suit an input of "
+            f"{input_shape}: use the size that the model was run at"
+        )
+
+    def _are_logits(self, outputs: Sequence[Any]) -> bool:
+        """The background's logits are far below 0."""
+        level = self.levels[0]
+        scores = sample(self._rows(outputs[level.scores]))[:, self.first_class :]
+        if level.sums is not None:
+            sums = sample(self._rows(outputs[level.sums]))[:, 0]
+            if middle(np.abs(np.minimum(scores.sum(axis=1), 1) - sums)) > 0.1:
+                raise ValueError(
+                    "output's maps of one channel are not the sums of its scores, so these may be "
+                    "the raw maps of a pose or rotated head: export the model with its decoding, "
+                    "or pass a Head of your own"
+                )
+        return middle(scores) < -0.5
 
     def _rows(self, output: Any) -> Any:
         if self.channels_first:
@@ -54,18 +81,9 @@ class RawMaps(Reading):
     def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
         if request.normalized:
             self.refuse("normalized=True", "whose boxes are in cells")
-        height, width = self.input_shape(request)
-        # The background's logits are far below 0.
-        background = sample(self._rows(outputs[self.levels[0].scores]))[:, self.first_class :]
-        are_logits = np.median(background) < -0.5
+        strides, are_logits = self._strides(self.input_shape(request)), self._are_logits(outputs)
         parts, bins, cells, first = [], [], [], 0
-        for level in self.levels:
-            stride = height // level.grid[0]
-            if (level.grid[0] * stride, level.grid[1] * stride) != (height, width):
-                raise ValueError(
-                    f"a map of {level.grid} cells does not suit an input of {(height, width)}: "
-                    "use the size that the model was run at"
-                )
+        for level, stride in zip(self.levels, strides, strict=True):
             picked = self._pick(self._rows(outputs[level.scores]), are_logits, request)
             bins.append(self._rows(outputs[level.boxes])[picked.anchors, :_BOX_CHANNELS])
             row, column = np.divmod(picked.anchors, level.grid[1])
@@ -76,7 +94,7 @@ class RawMaps(Reading):
         scores, class_ids, anchors = map(np.concatenate, zip(*parts, strict=True))
         return Candidates(boxes, scores, class_ids, anchors)
 
-    def _pick(self, rows: Any, are_logits: Any, request: Request) -> Picked:
+    def _pick(self, rows: Any, are_logits: bool, request: Request) -> Picked:
         if are_logits:
             return pick_logits(rows, self.first_class, request)
         return pick(rows, self.first_class, self.class_count, -1, NO_BOXES, request)
@@ -100,10 +118,9 @@ def _level(grid: Shape, maps: list[tuple[int, int]]) -> Level | None:
         return Level(grid, output, output, classes) if classes > 0 else None
     boxes = next((output for output, channels in maps if channels == _BOX_CHANNELS), None)
     others = sorted((pair for pair in maps if pair[0] != boxes), key=lambda pair: -pair[1])
-    # RKNN's exports add the sum of the scores, which is only a shortcut.
     if boxes is None or [channels for _, channels in others[1:]] not in ([], [1]):
         return None
-    return Level(grid, boxes, *others[0])
+    return Level(grid, boxes, *others[0], others[1][0] if others[1:] else None)
 
 
 def readings(clues: Clues) -> Iterator[RawMaps]:

@@ -44,6 +44,10 @@ class Reading(Head):
         """Whether the values point to this reading."""
         return False
 
+    def is_belied(self, outputs: Sequence[Any]) -> bool:
+        """Whether the values speak against taking a plain reading for want of another."""
+        return False
+
     def implied_input(self) -> Shape | None:
         """The model's input, if the shapes tell."""
         return None
@@ -72,6 +76,11 @@ class Reading(Head):
 def sample(rows: Any) -> Floats:
     """Some evenly spread rows, as floats."""
     return np.asarray(rows[:: max(rows.shape[0] // _SAMPLES, 1)], np.float32)
+
+
+def middle(values: Array) -> float:
+    """The median, near enough, at a fraction of `np.median`'s cost for a sample."""
+    return float(np.sort(values, axis=None)[values.size // 2]) if values.size else 0.0
 
 
 def are_probabilities(values: Array) -> bool:

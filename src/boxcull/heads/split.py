@@ -16,6 +16,7 @@ from boxcull.heads.reading import (
     Clues,
     Reading,
     are_probabilities,
+    middle,
     sample,
     share_ordered,
 )
@@ -46,7 +47,7 @@ class Split(Reading):
     def is_evident(self, outputs: Sequence[Any]) -> bool:
         """Across a grid, a width is mostly less than its centre's x, and x2 never less than x1."""
         boxes, scores = map(sample, self._rows(outputs))
-        if not are_probabilities(scores) or np.median(scores) > np.median(boxes):
+        if not are_probabilities(scores) or middle(scores) > middle(boxes):
             return False
         return share_ordered(boxes) > 0.9 if self.corners else share_ordered(boxes) < 0.7
 

@@ -11,7 +11,7 @@ from boxcull.geometry.masks import Masks
 from boxcull.geometry.rotated import bounds_of
 from boxcull.geometry.transform import Transform
 from boxcull.heads.protocol import Candidates
-from boxcull.heads.reading import NORMALIZED_REACH, Clues, are_probabilities, sample
+from boxcull.heads.reading import NORMALIZED_REACH, Clues, are_probabilities, middle, sample
 
 COCO_POSE = (17, 3)
 
@@ -47,13 +47,16 @@ class Task:
 class Segment(Task):
     output: int  # The one that holds the prototypes.
     shape: tuple[int, ...]
+    input_shape: Shape | None
     suffix = "-seg"
     layout = ", mask coefficients"
 
     @property
     def channels_first(self) -> bool:
         # Prototypes number 32 in every known model, and are otherwise fewer than a side's pixels.
-        first, _, last = self.shape
+        first, second, last = self.shape
+        if first == last and self.input_shape:
+            return second * self.input_shape[1] == last * self.input_shape[0]
         return first == 32 or (last != 32 and first <= last)
 
     @property
@@ -72,6 +75,12 @@ class Segment(Task):
 
             prototypes = outputs[self.output][:]
             planes = prototypes if self.channels_first else prototypes.transpose(2, 0, 1)
+            down, across = np.divide(transform.input_shape, planes.shape[1:])
+            if abs(down / across - 1) > 0.1:
+                raise ValueError(
+                    f"mask prototypes of {planes.shape[1:]} cells do not suit an input of "
+                    f"{transform.input_shape}: use the size that the model was run at"
+                )
             coefficients = self._extras(rows, np.take(found.source_indices, wanted))  # type: ignore[arg-type]
             return assemble_masks(coefficients, planes, boxes, transform)
 
@@ -101,7 +110,7 @@ class Pose(Task):
                 return False
         if some[:, :4].max() > NORMALIZED_REACH:
             return bool((points[..., :2].max(axis=0) > NORMALIZED_REACH).all())
-        return bool(np.median(points[..., :2]) > 0.05)
+        return bool(middle(points[..., :2]) > 0.05)
 
     def complete(
         self, found: Candidates, rows: Any, outputs: Sequence[Any], scale: Floats | None
@@ -130,10 +139,13 @@ class Rotated(Task):
     def is_evident(self, rows: Any) -> bool:
         """An angle strays from 0..1, or at least is not near 0 all over the background."""
         some, angles = sample(rows), rows[:, -1]
-        if not are_probabilities(some[:, 4:-1]) or not np.abs(angles).max() < 7:
+        low, high = angles.min(), angles.max()
+        if not (-7 < low <= high < 7 and some[:, 2:4].min() >= 0):
             return False
-        strays = angles.min() < -0.02 or angles.max() > 1.02
-        return bool(strays or np.median(some[:, -1]) > 0.02 + 10 * np.median(some[:, 4:-1]))
+        if not are_probabilities(some[:, 4:-1]):
+            return False
+        strays = low < -0.02 or high > 1.02
+        return bool(strays or middle(some[:, -1]) > 0.02 + 10 * middle(some[:, 4:-1]))
 
     def complete(
         self, found: Candidates, rows: Any, outputs: Sequence[Any], scale: Floats | None
@@ -150,7 +162,7 @@ def main_output(clues: Clues) -> tuple[int, Segment | None] | None:
     tables, maps, undecoded = by_rank[2:]
     if len(tables) != 1 or len(maps) > 1 or 1 + len(maps) + len(undecoded) != len(clues.shapes):
         return None
-    return tables[0], Segment(maps[0], clues.shapes[maps[0]]) if maps else None
+    return tables[0], Segment(maps[0], clues.shapes[maps[0]], clues.input_shape) if maps else None
 
 
 def tasks_for(clues: Clues, segment: Segment | None, extra_channels: int | None) -> Iterator[Task]:

@@ -9,8 +9,10 @@ from boxcull.arrays import Shape
 from boxcull.heads.anchors import square_input
 from boxcull.heads.picking import AS_GIVEN, TO_CORNERS, pick
 from boxcull.heads.protocol import Candidates, Request
-from boxcull.heads.reading import NORMALIZED_REACH, Clues, Reading
+from boxcull.heads.reading import NORMALIZED_REACH, Clues, Reading, middle, sample
 from boxcull.heads.tasks import COCO_POSE, Pose, Rotated, Segment, Task, main_output, tasks_for
+
+_FEWEST_TO_JUDGE = 1000
 
 
 class Yolo(Reading):
@@ -43,6 +45,14 @@ class Yolo(Reading):
 
     def is_evident(self, outputs: Sequence[Any]) -> bool:
         return not self.plain and self.task.is_evident(self._rows(outputs))
+
+    def is_belied(self, outputs: Sequence[Any]) -> bool:
+        """Most of a grid is background. Keypoints of an unknown shape are high all over it."""
+        if self.objectness >= 0 or self.task.channels:
+            return False
+        some = sample(self._rows(outputs))
+        high = 0.3 if self.anchors >= _FEWEST_TO_JUDGE else NORMALIZED_REACH
+        return 0 <= middle(some[:, 4]) < high / 3 and middle(some[:, 4:].max(axis=1)) > high
 
     def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
         rows = self._rows(outputs)

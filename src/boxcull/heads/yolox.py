@@ -10,7 +10,14 @@ from boxcull.geometry.boxes import centered_to_corners
 from boxcull.heads.anchors import cells_of, square_input
 from boxcull.heads.picking import AS_GIVEN, pick
 from boxcull.heads.protocol import Candidates, Recipe, Request
-from boxcull.heads.reading import Clues, Reading, sample
+from boxcull.heads.reading import (
+    NORMALIZED_REACH,
+    Clues,
+    Reading,
+    are_probabilities,
+    middle,
+    sample,
+)
 
 RECIPE = Recipe("corner", "bgr", scale=(1.0, 1.0, 1.0))
 # Offsets within a cell and logarithms of sizes stay far below this, and pixels do not.
@@ -33,21 +40,38 @@ class Yolox(Reading):
     def implied_input(self) -> Shape | None:
         return square_input(self.anchors, 1)
 
+    def _rows(self, outputs: Sequence[Any]) -> Any:
+        return outputs[0].T if self.channels_first else outputs[0]
+
     def is_evident(self, outputs: Sequence[Any]) -> bool:
         """Offsets go negative. And class scores that rely on an objectness are high everywhere."""
-        some = sample(outputs[0].T if self.channels_first else outputs[0])
-        presence, best = np.median(some[:, 4]), np.median(some[:, 5:].max(axis=1))
-        return bool(some[:, :4].min() < -0.2 or best > 0.03 + 4 * presence)
+        some = sample(self._rows(outputs))
+        if not are_probabilities(some[:, -1]):
+            return False
+        # The last of several could be an angle.
+        classes = some[:, 5 : 5 + max(self.class_count - 1, 1)]
+        return bool(
+            middle(classes.max(axis=1)) > 0.03 + 4 * middle(some[:, 4])
+            or (some[:, :4].min() < -0.2 and _reach(some) < _UNDECODED_REACH)
+        )
+
+    def is_belied(self, outputs: Sequence[Any]) -> bool:
+        """Where classes are quiet in the background, the highest must have an objectness."""
+        rows = self._rows(outputs)[:]
+        best = rows[rows[:, 5:].max(axis=1).argmax()]
+        return bool(best[5:].max() > 0.1 and best[4] < 0.01)
 
     def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
-        if request.normalized:
-            self.refuse("normalized=True", "whose boxes are in cells or in pixels")
-        rows = outputs[0].T if self.channels_first else outputs[0]
-        boxes, scores, class_ids, anchors, reach = pick(
-            rows, 5, self.class_count, 4, AS_GIVEN, request
-        )
-        if len(boxes) and max(reach, sample(rows)[:, :4].max(), boxes.max()) < _UNDECODED_REACH:
-            boxes = self._from_cells(boxes, anchors, self.input_shape(request))
+        rows = self._rows(outputs)
+        boxes, scores, class_ids, anchors, _ = pick(rows, 5, self.class_count, 4, AS_GIVEN, request)
+        if len(boxes):
+            some = sample(rows)
+            farthest = some[:, :4].max()
+            if request.normalized or (farthest <= NORMALIZED_REACH and _sweep_the_input(some)):
+                scale = self.pixel_scale(request, farthest)
+                boxes *= 1 if scale is None else np.concatenate((scale, scale))
+            elif farthest < _UNDECODED_REACH or _reach(some) < _UNDECODED_REACH:
+                boxes = self._from_cells(boxes, anchors, self.input_shape(request))
         return Candidates(centered_to_corners(boxes), scores, class_ids, anchors)
 
     def _from_cells(self, boxes: Floats, anchors: Indices, input_shape: Shape) -> Floats:
@@ -55,6 +79,15 @@ class Yolox(Reading):
         boxes[:, :2] += cells[:, :2]
         boxes[:, 2:] = np.exp(boxes[:, 2:])
         return boxes * cells[:, 2:]
+
+
+def _reach(some: Floats) -> float:
+    return middle(some[:, :4].max(axis=1))
+
+
+def _sweep_the_input(some: Floats) -> bool:
+    """Decoded centres move down the input from anchor to anchor, and offsets in a cell do not."""
+    return bool(np.count_nonzero(np.diff(some[:, 1]) > 0) > 0.8 * len(some))
 
 
 def readings(clues: Clues) -> Iterator[Yolox]:
