@@ -1,25 +1,29 @@
 """Final rows of box, score and class: YOLOv10, YOLO26, exports with NMS, and RT-DETR's."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxcull.arrays import INT64, Floats, Shape, as_floats
+from boxcull.arrays import INT64, Floats, Shape, as_floats, for_kernel
 from boxcull.geometry.boxes import centered_to_corners
 from boxcull.heads.anchors import fits
 from boxcull.heads.protocol import Candidates, Recipe, Request
-from boxcull.heads.reading import (
-    NORMALIZED_REACH,
-    Clues,
-    Reading,
-    are_probabilities,
-    share_ordered,
-)
+from boxcull.heads.reading import NORMALIZED_REACH, SLACK, Clues, Reading
 from boxcull.heads.tasks import COCO_POSE, Pose, Rotated, Segment, Task, main_output, tasks_for
+from boxcull.jit import kernel
+from boxcull.lanes import maximum
 
 RT_DETR_RECIPE = Recipe("stretch")
 _USUAL_ROWS, _MOST_ROWS = 300, 3000
+
+
+class Survey(NamedTuple):
+    has_scores: bool
+    has_ids: bool
+    highest_id: float
+    reach: float  # The highest value in any box.
+    ordered: float  # The share of boxes that are valid as xyxy. Blank rows do not count.
 
 
 class EndToEnd(Reading):
@@ -39,17 +43,17 @@ class EndToEnd(Reading):
         return self.task.implied_input() if isinstance(self.task, Segment) else None
 
     def is_evident(self, outputs: Sequence[Any]) -> bool:
-        rows = outputs[self.output][:]
-        if not (are_probabilities(rows[:, 4]) and _are_ids(rows[:, 5], outputs[self.output])):
+        rows, survey = _surveyed(outputs[self.output])
+        if not (survey.has_scores and survey.has_ids):
             return False
         if isinstance(self.task, Rotated):
             return bool(np.abs(rows[:, 6]).max(initial=0) < 7)
         if isinstance(self.task, Pose) and rows[:, 4].any() and not self.task.is_evident(rows):
             return False
-        return self._boxes_suit(rows[:, :4])
+        return self._boxes_suit(survey)
 
-    def _boxes_suit(self, boxes: Floats) -> bool:
-        return share_ordered(boxes) > (0.7 if boxes.max(initial=0) > NORMALIZED_REACH else 0.9)
+    def _boxes_suit(self, survey: Survey) -> bool:
+        return survey.ordered > (0.7 if survey.reach > NORMALIZED_REACH else 0.9)
 
     def _corners(self, boxes: Floats) -> Floats:
         return boxes
@@ -57,27 +61,23 @@ class EndToEnd(Reading):
     def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
         if request.multi_label:
             self.refuse("multi_label", "whose rows have one class each")
-        given = outputs[self.output]
-        rows = as_floats(given[:], "output")
-        if not are_probabilities(rows[:, 4]):
+        rows, survey = _surveyed(outputs[self.output], request.score_floor)
+        if not survey.has_scores:
             raise ValueError(
                 "output has NaN, or numbers outside 0 to 1, in the fifth column, where "
                 f'head="{self.name}" has its scores'
             )
-        sources = (rows[:, 4] > request.score_floor).nonzero()[0]
-        passed = rows[sources]
-        if not _are_ids(passed[:, 5], given) or (
-            self.class_count and passed[:, 5].max(initial=0) >= self.class_count - 0.5
-        ):
+        if not survey.has_ids or survey.highest_id >= (self.class_count or np.inf) - 0.5:
             among = f" below the {self.class_count} of class_names" if self.class_count else ""
             raise ValueError(
                 f'output lacks class ids{among} in its sixth column, as head="{self.name}" has'
             )
-        boxes, scale = passed[:, :4].copy(), None
-        if len(boxes) and (request.normalized or not boxes.max() > NORMALIZED_REACH):
-            scale = self.pixel_scale(request, rows[:, :4].max())
-            if scale is not None:
-                boxes *= np.concatenate((scale, scale))
+        sources = (rows[:, 4] > request.score_floor).nonzero()[0]
+        passed = rows.take(sources, axis=0)
+        boxes = passed[:, :4].copy()
+        scale = self.pixel_scale(request, survey.reach) if len(boxes) else None
+        if scale is not None:
+            boxes *= np.concatenate((scale, scale))
         class_ids = np.rint(passed[:, 5]).astype(INT64)
         found = Candidates(self._corners(boxes), passed[:, 4].copy(), class_ids, sources)
         return self.task.complete(found, rows, outputs, scale)
@@ -90,17 +90,38 @@ class RtDetrRows(EndToEnd):
         super().__init__(output, Task(), clues)
         self.name, self.layout = "rtdetr", "final rows of normalised centre and size, score, class"
 
-    def _boxes_suit(self, boxes: Floats) -> bool:
-        return bool(boxes.max(initial=0) <= NORMALIZED_REACH and share_ordered(boxes) < 0.7)
+    def _boxes_suit(self, survey: Survey) -> bool:
+        return survey.reach <= NORMALIZED_REACH and survey.ordered < 0.7
 
     def _corners(self, boxes: Floats) -> Floats:
         return centered_to_corners(boxes)
 
 
-def _are_ids(values: Floats, output: Any) -> bool:
+def _surveyed(output: Any, score_floor: float = -1.0) -> tuple[Floats, Survey]:
+    rows = as_floats(output[:], "output")
     # Quantised ids are whole to within half a step.
     tolerance = getattr(output, "scale", 0) / 1.99
-    return bool(((np.abs(values - np.rint(values)) <= tolerance) & (values > -0.5)).all())
+    return rows, Survey(*_survey(for_kernel(rows, None), score_floor, tolerance))
+
+
+@kernel
+def _survey(
+    rows: Floats, score_floor: float, tolerance: float
+) -> tuple[bool, bool, float, float, float]:
+    """The fields of a `Survey`. Class ids count only in the rows above the floor."""
+    has_scores, has_ids, highest_id, reach, filled, ordered = True, True, 0.0, 0.0, 0, 0
+    for row in range(len(rows)):
+        x1, y1, x2, y2 = rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3]
+        score, class_id = rows[row, 4], np.float64(rows[row, 5])
+        has_scores &= (score >= -SLACK) & (score <= 1 + SLACK)
+        if score > score_floor:
+            has_ids &= (abs(class_id - np.rint(class_id)) <= tolerance) & (class_id > -0.5)
+            highest_id = maximum(highest_id, class_id)
+        reach = maximum(reach, np.float64(maximum(maximum(x1, y1), maximum(x2, y2))))
+        is_filled = (x1 != 0) | (y1 != 0) | (x2 != 0) | (y2 != 0)
+        filled += is_filled
+        ordered += is_filled & (x2 >= x1) & (y2 >= y1)
+    return has_scores, has_ids, highest_id, reach, ordered / filled if filled else 1.0
 
 
 def readings(clues: Clues) -> Iterator[EndToEnd]:

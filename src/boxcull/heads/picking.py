@@ -88,13 +88,16 @@ def _screen_quantized(rows: Quantized, first: int, count: int, score_floor: floa
             "model with normalised boxes, or with boxes and scores as two outputs"
         )
     raw = rows.values[:, first : first + count]
-    low, high = ((int(end) - rows.zero_point) * rows.scale for end in (raw.min(), raw.max()))
+    anchors = _rows_above(rows, slice(first, first + count), score_floor)
+    lowest = raw.min()
+    ends = lowest, raw[anchors].max(initial=lowest)
+    low, high = ((int(end) - rows.zero_point) * rows.scale for end in ends)
     if low < -2 * rows.scale or high > 1.001 + 2 * rows.scale:
         raise ValueError(
             f"output has scores from {low:.4g} to {high:.4g}, not from 0 to 1: check the scale "
             "and the zero point in quantization="
         )
-    return _rows_above(rows, slice(first, first + count), score_floor)
+    return anchors
 
 
 @kernel

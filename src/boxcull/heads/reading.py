@@ -10,6 +10,7 @@ from boxcull.heads.protocol import Head, Request
 
 # Normalised boxes reach a little past 1; boxes in pixels reach the far side of the input.
 NORMALIZED_REACH = 2.0
+SLACK = 0.02  # How far rounding to 8 bits may put a score outside 0 to 1.
 _SAMPLES = 64
 
 
@@ -80,14 +81,10 @@ def sample(rows: Any) -> Floats:
 
 def middle(values: Array) -> float:
     """The median, near enough, at a fraction of `np.median`'s cost for a sample."""
-    return float(np.sort(values, axis=None)[values.size // 2]) if values.size else 0.0
+    ordered = values.flatten()
+    ordered.sort()
+    return float(ordered[len(ordered) // 2]) if len(ordered) else 0.0
 
 
 def are_probabilities(values: Array) -> bool:
-    return bool(values.min(initial=0) >= -0.02 and values.max(initial=0) <= 1.02)
-
-
-def share_ordered(boxes: Floats) -> float:
-    """The share of these boxes that are valid as xyxy. Blank rows do not count."""
-    boxes = boxes[boxes.any(axis=1)]
-    return float((boxes[:, 2:] >= boxes[:, :2]).all(axis=1).mean()) if len(boxes) else 1.0
+    return bool(values.min(initial=0) >= -SLACK and values.max(initial=0) <= 1 + SLACK)

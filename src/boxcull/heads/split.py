@@ -18,7 +18,6 @@ from boxcull.heads.reading import (
     are_probabilities,
     middle,
     sample,
-    share_ordered,
 )
 
 
@@ -49,7 +48,8 @@ class Split(Reading):
         boxes, scores = map(sample, self._rows(outputs))
         if not are_probabilities(scores) or middle(scores) > middle(boxes):
             return False
-        return share_ordered(boxes) > 0.9 if self.corners else share_ordered(boxes) < 0.7
+        ordered = np.count_nonzero((boxes[:, 2:] >= boxes[:, :2]).all(axis=1)) / len(boxes)
+        return bool(ordered > 0.9 if self.corners else ordered < 0.7)
 
     def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
         all_boxes, scores = self._rows(outputs)

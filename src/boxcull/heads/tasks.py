@@ -11,7 +11,7 @@ from boxcull.geometry.masks import Masks
 from boxcull.geometry.rotated import bounds_of
 from boxcull.geometry.transform import Transform
 from boxcull.heads.protocol import Candidates
-from boxcull.heads.reading import NORMALIZED_REACH, Clues, are_probabilities, middle, sample
+from boxcull.heads.reading import NORMALIZED_REACH, SLACK, Clues, are_probabilities, middle, sample
 
 COCO_POSE = (17, 3)
 
@@ -140,12 +140,11 @@ class Rotated(Task):
         """An angle strays from 0..1, or at least is not near 0 all over the background."""
         some, angles = sample(rows), rows[:, -1]
         low, high = angles.min(), angles.max()
-        if not (-7 < low <= high < 7 and some[:, 2:4].min() >= 0):
+        strays, usual = low < -SLACK or high > 1 + SLACK, middle(some[:, -1])
+        if not (strays or usual > SLACK) or not -7 < low <= high < 7 or some[:, 2:4].min() < 0:
             return False
-        if not are_probabilities(some[:, 4:-1]):
-            return False
-        strays = low < -0.02 or high > 1.02
-        return bool(strays or middle(some[:, -1]) > 0.02 + 10 * middle(some[:, 4:-1]))
+        scores = some[:, 4:-1]
+        return are_probabilities(scores) and bool(strays or usual > SLACK + 10 * middle(scores))
 
     def complete(
         self, found: Candidates, rows: Any, outputs: Sequence[Any], scale: Floats | None
