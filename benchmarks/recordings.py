@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,12 +66,15 @@ def recordings(model: str, settings: Settings) -> list[Recording]:
         ]
 
 
-def _record(model: str, path: Path) -> None:
+def run_model(
+    model: str, count: int, prepare: Callable[[np.ndarray], np.ndarray] = to_blob
+) -> list[tuple[list[np.ndarray], tuple[int, int]]]:
+    """The model's outputs for each of the first photos, and that photo's shape."""
     import onnxruntime
 
     assets = Path(os.environ.get("BOXCULL_ASSETS", ""))
     weights = assets / "models" / f"{model}.onnx"
-    photos = sorted((assets / "coco" / "images").glob("*.jpg"))[: _PHOTOS[model]]
+    photos = sorted((assets / "coco" / "images").glob("*.jpg"))[:count]
     if not (photos and weights.exists()):
         raise UnavailableError(
             f"set BOXCULL_ASSETS to a folder with models/{model}.onnx and coco/images/*.jpg"
@@ -79,8 +83,15 @@ def _record(model: str, path: Path) -> None:
     (given,) = session.get_inputs()
     dtype = np.float16 if "float16" in given.type else np.float32
     images = [cv2.imread(str(photo)) for photo in photos]
-    outputs = [session.run(None, {given.name: to_blob(image).astype(dtype)})[0] for image in images]
+    return [
+        (session.run(None, {given.name: prepare(image).astype(dtype)}), image.shape[:2])
+        for image in images
+    ]
+
+
+def _record(model: str, path: Path) -> None:
+    outputs, shapes = zip(*run_model(model, _PHOTOS[model]), strict=True)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(f".{os.getpid()}.npz")
-    np.savez(partial, outputs=outputs, shapes=[image.shape[:2] for image in images])
+    np.savez(partial, outputs=[first for first, *_ in outputs], shapes=shapes)
     partial.replace(path)

@@ -33,6 +33,7 @@ postprocess = partial(race, "postprocess:real", model=YOLOV8, score_threshold=0.
 real_nms = partial(race, "nms:real", by_class=False)
 scene_nms = partial(race, "nms:synthetic", layout=scenes.scene)
 pile_nms = partial(race, "nms:synthetic", Target(1), layout=scenes.pile)
+head = partial(race, "heads:boxes", Target(None, 1))
 
 SLOW_ON_SCENES = ("powerboxes", "ONNX Runtime", "OpenCV", "torchvision", "SAHI")
 
@@ -99,6 +100,28 @@ SECTIONS: dict[str, list[Row]] = {
             race("geometries:rotated", Target(2, 5), count=5000, inputs=8)),
         Row("masks", "`suppress`, 100 masks at 1080p",
             race("geometries:masks", Target(5, 20), count=100, inputs=3)),
+    ],
+    "heads": [
+        Row("segment", "YOLOv8 segment, real, masks at image size",
+            race("heads:segment", Target(4, 10))),
+        Row("segment-v5", "YOLOv5 segment, masks at image size",
+            race("heads:segment", Target(1), form="yolov5_segment")),
+        Row("segment-end2end", "End-to-end segment, masks at image size",
+            race("heads:segment", Target(1), form="final_segment")),
+        Row("pose", "YOLOv8 pose, (56, 8400)", race("heads:pose", Target(1), form="pose")),
+        Row("pose-end2end", "End-to-end pose, (300, 57)",
+            race("heads:pose", Target(1), form="final_pose")),
+        Row("obb", "YOLOv8 rotated, (85, 8400)", head(form="rotated")),
+        Row("obb-end2end", "End-to-end rotated, (300, 7)", head(form="final_rotated")),
+        Row("few-classes", "YOLOv8 with 3 unnamed classes, (7, 8400)", head(form="few_classes")),
+        Row("yolox", "YOLOX, real, undecoded (3549, 85)", head(form="yolox")),
+        Row("end2end", "End-to-end, (300, 6)", head(form="final")),
+        Row("rtdetr-rows", "RT-DETR, (300, 6)", head(form="rtdetr_rows")),
+        Row("rtdetr", "RT-DETR, (300, 80) and (300, 4)", head(form="rtdetr")),
+        Row("detr", "DETR, (100, 92) and (100, 4)", head(form="detr")),
+        Row("int8", "YOLOv8, normalised int8", head(form="int8")),
+        Row("split", "YOLOv8, boxes and scores apart", head(form="split")),
+        Row("raw-maps", "YOLOv8, six raw maps", head(form="raw_maps")),
     ],
     "pile": [
         Row("pile-10k", "10,000 boxes, IoU 0.45", pile_nms(count=10_000, inputs=8)),

@@ -28,7 +28,7 @@ def real(settings: Settings, model: str, score_threshold: float) -> Work:
 
     def compare(given: Recording, ours: tuple, theirs: tuple, name: str) -> set[str]:
         found = candidates(given.output, score_threshold)
-        placed = found._replace(boxes=_to_image(found.boxes, *_geometry(given.image_shape)))
+        placed = found._replace(boxes=to_image(found.boxes, *_geometry(given.image_shape)))
         our_rows, their_rows = _rows_of(Boxes(*ours), placed), _rows_of(Boxes(*theirs), placed)
         visible = (placed.boxes[:, 2:] > placed.boxes[:, :2]).all(axis=1)
         empty = np.setdiff1d(their_rows[~visible[their_rows]], our_rows)
@@ -38,7 +38,7 @@ def real(settings: Settings, model: str, score_threshold: float) -> Work:
 
     peers = {
         "NumPy + OpenCV": Contender(
-            _numpy_yolov8 if model == YOLOV8 else _numpy_yolov5,
+            numpy_yolov8 if model == YOLOV8 else numpy_yolov5,
             lambda given: (given.output, score_threshold, _geometry(given.image_shape)),
         )
     }
@@ -67,21 +67,23 @@ def _ultralytics(output: torch.Tensor, threshold: float, image_shape: tuple) -> 
     return rows
 
 
-def _numpy_yolov8(output: np.ndarray, threshold: float, geometry: tuple) -> tuple:
+def numpy_yolov8(output: np.ndarray, threshold: float, geometry: tuple) -> tuple:
     best = output[0, 4:].max(axis=0)
     anchors = np.flatnonzero(best > threshold)
     rows = output[0].take(anchors, axis=1).T
-    return _suppress(rows[:, :4], best[anchors], rows[:, 4:].argmax(axis=1), threshold, geometry)
+    return opencv_suppress(
+        rows[:, :4], best[anchors], rows[:, 4:].argmax(axis=1), threshold, geometry
+    )
 
 
-def _numpy_yolov5(output: np.ndarray, threshold: float, geometry: tuple) -> tuple:
+def numpy_yolov5(output: np.ndarray, threshold: float, geometry: tuple) -> tuple:
     rows = output[0].take(np.flatnonzero(output[0, :, 4] > threshold), axis=0)
     class_ids = rows[:, 5:].argmax(axis=1)
     scores = rows[np.arange(len(rows)), class_ids + 5] * rows[:, 4]
-    return _suppress(rows[:, :4], scores, class_ids, threshold, geometry)
+    return opencv_suppress(rows[:, :4], scores, class_ids, threshold, geometry)
 
 
-def _suppress(
+def opencv_suppress(
     boxes: np.ndarray, scores: np.ndarray, class_ids: np.ndarray, threshold: float, geometry: tuple
 ) -> tuple:
     boxes[:, :2] -= boxes[:, 2:] / 2
@@ -91,7 +93,7 @@ def _suppress(
     kept = np.asarray(kept, np.intp)
     boxes = boxes[kept]
     boxes[:, 2:] += boxes[:, :2]
-    return _to_image(boxes, *geometry), scores[kept], class_ids[kept]
+    return to_image(boxes, *geometry), scores[kept], class_ids[kept]
 
 
 def _geometry(image_shape: tuple[int, int]) -> tuple[np.ndarray, ...]:
@@ -100,7 +102,7 @@ def _geometry(image_shape: tuple[int, int]) -> tuple[np.ndarray, ...]:
     return np.float32([left, top] * 2), limits / np.float32([width, height] * 2), limits
 
 
-def _to_image(
+def to_image(
     boxes: np.ndarray, padding: np.ndarray, scale: np.ndarray, limits: np.ndarray
 ) -> np.ndarray:
     return np.minimum(np.maximum((boxes - padding) * scale, 0), limits)
