@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks import scenes
+from benchmarks import scenes, tuning
 from benchmarks.growth import Growth
 from benchmarks.harness import Race, Target, Work
 from benchmarks.recordings import YOLOV5, YOLOV8
@@ -143,6 +143,12 @@ SECTIONS: dict[str, list[Row]] = {
         Row("growth-identical", "Identical boxes", Growth(scenes.identical, 20)),
         Row("growth-zero-area", "Zero-area boxes", Growth(scenes.zero_area, 20)),
         Row("growth-classes", "100,000 classes", Growth(scenes.many_classes, 20)),
+    ],
+    "tuning": [
+        Row("tune-f1", "`tune` for F1, 128 photos, after inference",
+            partial(tuning.search, objective="f1")),
+        Row("tune-map", "`tune` for mAP, 128 photos, after inference",
+            partial(tuning.search, objective="map")),
     ],
     "startup": [
         Row("import", "`import boxcull`, which must load nothing heavy", Startup(["-c", IMPORT])),

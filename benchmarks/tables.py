@@ -4,6 +4,7 @@ from benchmarks.growth import SIZES, THRESHOLDS, Growth, key
 from benchmarks.harness import OURS, Race
 from benchmarks.results import Figure, Result
 from benchmarks.rows import Row
+from benchmarks.startup import Startup
 
 Line = dict[str, str]
 
@@ -44,7 +45,8 @@ def lines(row: Row, result: Result) -> list[Line]:
             }
         ]
     (figure,) = result.figures
-    return [{"New process": row.title, "Time": duration(figure.value), **_targets(figure)}]
+    heading = "New process" if isinstance(row.measure, Startup) else "Work"
+    return [{heading: row.title, "Time": duration(figure.value), **_targets(figure)}]
 
 
 def details(row: Row, result: Result) -> list[Line]:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from boxcull.detector import Detector as Detector
     from boxcull.detector.inspection import inspect_model as inspect_model
     from boxcull.drawing import draw as draw
+    from boxcull.evaluation.evaluating import evaluate as evaluate
+    from boxcull.evaluation.tuning import tune as tune
     from boxcull.geometry.conversion import convert_boxes as convert_boxes
     from boxcull.geometry.keypoints import OKS as OKS
     from boxcull.geometry.masks import Masks as Masks
@@ -49,6 +51,7 @@ _HOMES = {
     "batched_nms": "suppression.functions",
     "convert_boxes": "geometry.conversion",
     "draw": "drawing",
+    "evaluate": "evaluation.evaluating",
     "fuse": "operations.fusing",
     "inspect_model": "detector.inspection",
     "iou": "geometry.pairwise",
@@ -63,6 +66,7 @@ _HOMES = {
     "soft_nms": "suppression.functions",
     "suppress": "operations.suppressing",
     "suppressed_by": "operations.suppressing",
+    "tune": "evaluation.tuning",
 }
 __all__ = list(_HOMES)
 

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from boxcull import __version__
+from boxcull.cli.config import with_settings
 from boxcull.cli.detect import detect
+from boxcull.cli.evaluate import evaluate
 from boxcull.cli.failures import UsageError
 from boxcull.cli.inspect import inspect
 from boxcull.cli.notes import announcing_compilation
 from boxcull.cli.postprocess import postprocess
+from boxcull.cli.tune import tune
 
-COMMANDS = (detect, inspect, postprocess)
+COMMANDS = (detect, inspect, postprocess, evaluate, tune)
 
 app = App(
     name="boxcull",
@@ -35,7 +38,9 @@ def dispatch(arguments: Sequence[str] | None) -> int:
         command(*bound.args, **bound.kwargs)
         return 0
     with announcing_compilation():
-        return int(command(*bound.args, **bound.kwargs) or 0)
+        # `tune` starts from a file's settings but fixes those of flags, so it keeps them apart.
+        given = bound.kwargs if command is tune else with_settings(command, bound.kwargs)
+        return int(command(*bound.args, **given) or 0)
 
 
 def _explain(error: CycloptsError) -> str:

@@ -67,6 +67,15 @@ FontFlag = Annotated[
     Path | None,
     Parameter(group=RESULTS, metavar="FILE", help="A TrueType or OpenType font for the labels."),
 ]
+# `dispatch` puts the file's options in its place, before the command runs.
+_ConfigFlag = Annotated[
+    Path,
+    Parameter(
+        group=_SUPPRESSION,
+        metavar="FILE",
+        help="Take options from a TOML file, such as tune writes. Flags override it.",
+    ),
+]
 Resize = Literal["letterbox", "corner", "stretch"]
 
 
@@ -112,7 +121,7 @@ def _flag(name: str, hint: Any) -> Any:
 def as_flags(option_types: Any) -> Any:
     """The twin of a TypedDict of options, for a command to take as `**options: Unpack[...]`."""
     flags = {name: _flag(name, hint) for name, hint in option_types.__annotations__.items()}
-    return TypedDict("Flags", flags, total=False)  # type: ignore[operator]
+    return TypedDict("Flags", flags | {"config": _ConfigFlag}, total=False)  # type: ignore[operator]
 
 
 def _running(hint: Any, text: str, *more: Parameter) -> Any:

@@ -11,6 +11,8 @@ from boxcull.detections import Detections
 from boxcull.detector.feeding import Batch, Feeder
 from boxcull.detector.inputs import read_input
 from boxcull.detector.sessions import Model, Network, Provider
+from boxcull.formats.records import PathLike
+from boxcull.formats.settings import overridden, read_settings
 from boxcull.geometry.transform import Transform
 from boxcull.heads.families import check_head
 from boxcull.heads.metadata import options_from_metadata
@@ -41,6 +43,7 @@ class Detector:
 
     Args:
         model: The path of an .onnx file, its bytes, or "hf://owner/repo/file.onnx".
+        config: A TOML file of options, such as `tune` writes. Arguments override it.
         providers: ONNX Runtime's execution providers, best first, each a name or a
             (name, settings) pair. The CPU by default. One that cannot run is an error.
         threads: How many threads one run of the model uses. All cores by default.
@@ -64,6 +67,7 @@ class Detector:
         self,
         model: Model | Network,
         *,
+        config: PathLike | None = None,
         providers: str | Sequence[Provider] | None = None,
         threads: int | None = None,
         channel_order: ChannelOrder = "bgr",
@@ -71,7 +75,10 @@ class Detector:
         **options: Unpack[DetectorOptions],
     ) -> None:
         check_channel_order(channel_order)
-        given = _given(options, DetectorOptions)
+        arguments = options | {"input_quantization": input_quantization}
+        settings = overridden({} if config is None else read_settings(config), arguments)
+        input_quantization = settings.pop("input_quantization", None)
+        given = _given(settings, DetectorOptions)
         self._arguments: dict[str, Any] = given | {
             "channel_order": channel_order,
             "input_quantization": input_quantization,
@@ -99,6 +106,17 @@ class Detector:
         """A name for each class id, as far as they are known: those that detections carry."""
         # Whether COCO's names apply depends on the class count, which only an output tells.
         return as_class_names(self._options.get("class_names")) or self._recognition.class_names
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options that it was given, from a settings file too."""
+        given = self._arguments | {"channel_order": None}
+        return {name: value for name, value in given.items() if value is not None}
+
+    @property
+    def decoding_options(self) -> dict[str, Any]:
+        """Those that it passes to `postprocess`, with what follows from the model."""
+        return dict(self._options)
 
     def __call__(
         self,

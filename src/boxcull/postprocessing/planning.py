@@ -65,7 +65,7 @@ class Plan:
             names = COCO_CATEGORY_NAMES
         if head.class_count not in (None, len(names) or head.class_count):
             raise ValueError(f"class_names has {len(names)} names for {head.class_count} classes")
-        if head.final and not _asks_for_suppression(options):
+        if head.final and not asks_for_suppression(options):
             options = options | {"method": "none"}
         rules = read_rules(
             options, names, head.class_count or len(names) or NO_LIMIT, DEFAULT_SCORE
@@ -134,7 +134,7 @@ def given_names(options: Any) -> ClassNames:
     return names
 
 
-def _asks_for_suppression(options: Any) -> bool:
+def asks_for_suppression(options: Any) -> bool:
     return any(
         options.get(name) is not None and options.get(name) is not False
         for name in _ASK_FOR_SUPPRESSION

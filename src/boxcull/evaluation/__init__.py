@@ -1,0 +1,1 @@
+"""Measuring detections against labels, and choosing thresholds by that measure."""

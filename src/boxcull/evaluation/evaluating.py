@@ -1,0 +1,201 @@
+"""`evaluate`: a model's detections, or saved ones, against labels."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+
+from boxcull.detections import Detections
+from boxcull.evaluation.classes import ClassMatch, match_classes
+from boxcull.evaluation.pairing import as_labels, list_images, pair_files, pair_records
+from boxcull.evaluation.recording import LOW_SCORE, Progress, Recording, silently
+from boxcull.evaluation.report import Evaluation, measure
+from boxcull.evaluation.truth import Found, Truth
+from boxcull.formats.files import read_detections
+from boxcull.formats.labels import LabelledImage, Labels
+from boxcull.formats.records import ImageFiles, PathLike, Record
+from boxcull.names import ClassNames, as_class_names
+from boxcull.operations.suppressing import apply_rules
+from boxcull.options import DecodingOptions, SuppressionOptions, check_options
+from boxcull.postprocessing.planning import DEFAULT_SCORE, asks_for_suppression
+from boxcull.rules import ByClass, Rules, read_rules
+
+if TYPE_CHECKING:
+    from boxcull.detector import Detector
+
+Saved: TypeAlias = PathLike | Mapping[str, Detections] | Iterable[tuple[str | None, Detections]]
+
+
+def evaluate(
+    source: "Detector | Callable[[Path], Detections] | Saved",
+    images: ImageFiles | None = None,
+    *,
+    labels: Labels | PathLike,
+    progress: Progress = silently,
+    **options: Unpack[DecodingOptions],
+) -> Evaluation:
+    """COCO mAP, and precision, recall and F1 at the score threshold, over all classes and by class.
+
+    mAP does not depend on `score_threshold`: a Detector's is taken at a score of 0.001.
+
+    Args:
+        source: A Detector; or saved detections, as a path, records or a dict by image name; or any
+            function from an image's path to Detections, whose answers count as saved ones.
+        images: Image files or folders. With saved detections, all the labelled ones by default.
+        labels: A COCO dataset's JSON file, or a folder of YOLO text files.
+        progress: Wraps the list of images, to show how far the work has come.
+        **options: Overrides of the Detector's. Saved detections take those of `suppress` and
+            `class_names`, and are suppressed again only if an option asks for it.
+    """
+    given = as_given(options)
+    files = None if images is None else list_images(images)
+    if not callable(source):
+        records = _as_records(source, files)
+        masks = any(record.detections.masks is not None for record in records)
+        read = as_labels(labels, files, masks)
+        return _of_saved(records, *_narrowed(read, files), given)
+    if files is None:
+        raise ValueError("a model needs images to look at: name the image files, or their folder")
+    if not hasattr(source, "decoding_options"):
+        files, read, notes = pair_files(files, as_labels(labels, files, masks=False))
+        records = [Record(str(file), source(file)) for file in progress(files, "Detecting")]
+        if any(record.detections.masks is not None for record in records):
+            read = pair_files(files, as_labels(labels, files, masks=True))[1]
+        return _of_saved(records, read, notes, given)
+    return _of_model(source, files, labels, progress, given)
+
+
+def as_given(options: DecodingOptions) -> dict[str, Any]:
+    """The options that were set, safe to use for one image after another."""
+    check_options(options, DecodingOptions)
+    return {
+        name: list(value) if isinstance(value, Iterator) else value
+        for name, value in options.items()
+        if value is not None
+    }
+
+
+def record(detector: Any, file: Path, options: dict[str, Any]) -> Recording:
+    fitting = {name: options.get(name) for name in ("head", "input_shape")}
+    [batch] = detector.preprocess([file], **fitting)
+    # The transform has the input shape that was used.
+    decoding = detector.decoding_options | options | {"input_shape": None}
+    return Recording.of(detector.infer(batch)[0], batch.transforms[0], decoding)
+
+
+def check_shape(shape: tuple[int, int] | None, image: LabelledImage) -> None:
+    labelled = image.detections.image_shape
+    if shape and labelled and shape != labelled:
+        raise ValueError(
+            f"{image.name} is {shape[1]} wide and {shape[0]} high, but was labelled at "
+            f"{labelled[1]} by {labelled[0]}: use the images that the labels were made on"
+        )
+
+
+def classes_of(recording: Recording, labels: Labels) -> ClassMatch:
+    head, names, rules, _ = recording.steps
+    # A head that does not count its classes shows them only in what it finds.
+    ids = range(head.class_count or 0) or [*names] or [0, *labels.class_names]
+    if not (names or head.class_count or labels.class_names):
+        ids = [each for image in labels.images for each in image.detections.class_ids.tolist()]
+    if not names and labels.class_names and len(set(ids)) < len(labels.class_names):
+        raise ValueError(
+            f"the model has {len(set(ids))} classes without names, and the labels have "
+            f"{len(labels.class_names)}: pass class_names"
+        )
+    return match_classes(names, ids, labels, rules.classes)
+
+
+def quoted(rules: Rules, names: ClassNames) -> float | dict[str, float]:
+    """The score threshold, as it would be typed."""
+    threshold = rules.score_threshold
+    if not isinstance(threshold, ByClass):
+        return threshold
+    labels = names.labels(threshold.class_ids.tolist())
+    return dict(zip(labels, threshold.values.tolist(), strict=True), default=threshold.default)
+
+
+def _of_model(
+    detector: Any,
+    files: list[Path],
+    labels: Labels | PathLike,
+    progress: Progress,
+    options: dict[str, Any],
+) -> Evaluation:
+    # One image tells the classes and whether there are masks, so that a mistake shows at once.
+    first = record(detector, files[0], options)
+    masks = first.found.masks is not None
+    files, read, notes = pair_files(files, as_labels(labels, files, masks))
+    classes, masks = classes_of(first, read), masks and _has_masks(read)
+    rules, low = first.steps.rules, first.rules(score_threshold=LOW_SCORE)
+    chosen, every = [], []
+    for file, image in zip(progress(files, "Detecting"), read.images, strict=True):
+        recording = record(detector, file, options)
+        check_shape(recording.transform.image_shape, image)
+        chosen.append(Found.of(recording.trimmed().detections(rules)))
+        every.append(Found.of(recording.trimmed(masks).detections(low), masks))
+    return measure(
+        Truth(read.images, classes, masks),
+        chosen,
+        every,
+        masks,
+        score_threshold=quoted(rules, first.steps.names),
+        map_score_threshold=LOW_SCORE,
+        notes=notes + classes.notes + upright_note(first.found.rotated_boxes is not None),
+    )
+
+
+def _of_saved(
+    records: Sequence[Record], labels: Labels, notes: list[str], options: Any
+) -> Evaluation:
+    names = as_class_names(options.pop("class_names", None))
+    if decoding := options.keys() - SuppressionOptions.__optional_keys__:
+        raise ValueError(f"{decoding.pop()}= is for a model's output, not saved detections")
+    saved, left_out = pair_records(records, labels)
+    names = names or ClassNames.union(each.class_names for each in saved)
+    if not asks_for_suppression(options):
+        options["method"] = "none"
+    rules = read_rules(options, names or labels.class_names, default_score=DEFAULT_SCORE)
+    low = rules._replace(score_threshold=-float("inf"))
+    ids = {class_id for each in saved for class_id in each.class_ids.tolist()}
+    classes = match_classes(
+        names, ids if names or ids else labels.class_names, labels, rules.classes
+    )
+    found = [each for each in saved if len(each)]
+    masks = bool(found) and all(each.masks is not None for each in found) and _has_masks(labels)
+    for each, image in zip(saved, labels.images, strict=True):
+        check_shape(each.image_shape, image)
+    notes = notes + left_out + classes.notes
+    lowest = min((float(each.scores.min()) for each in found), default=0)
+    if lowest > 10 * LOW_SCORE:
+        notes.append(
+            f"The lowest score is {lowest:.3f}, which understates mAP: detect at {LOW_SCORE}."
+        )
+    return measure(
+        Truth(labels.images, classes, masks),
+        [Found.of(apply_rules(rules, each)) for each in saved],
+        [Found.of(apply_rules(low, each), masks) for each in saved],
+        masks,
+        score_threshold=quoted(rules, names or labels.class_names),
+        map_score_threshold=None,
+        notes=notes + upright_note(any(each.rotated_boxes is not None for each in found)),
+    )
+
+
+def upright_note(rotated: bool) -> list[str]:
+    return ["Rotated boxes are judged by their upright bounds."] if rotated else []
+
+
+def _as_records(saved: Saved, files: list[Path] | None) -> list[Record]:
+    if isinstance(saved, str | os.PathLike):
+        return read_detections(saved, images=files if Path(saved).is_dir() else None)
+    return [Record(*pair) for pair in (saved.items() if isinstance(saved, Mapping) else saved)]
+
+
+def _narrowed(labels: Labels, files: list[Path] | None) -> tuple[Labels, list[str]]:
+    return (labels, []) if files is None else pair_files(files, labels)[1:]
+
+
+def _has_masks(labels: Labels) -> bool:
+    labelled = [image.detections for image in labels.images if len(image.detections)]
+    return all(each.masks is not None for each in labelled)

@@ -1,0 +1,85 @@
+import io
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from boxcull.cli.progress import tracked
+
+MODEL = "images --model model.onnx"
+
+
+@pytest.fixture(autouse=True)
+def dataset(folder):
+    """Four copies of the photo, each labelled with its cup alone."""
+    Path("images").mkdir(), Path("labels").mkdir()
+    for name in "abcd":
+        shutil.copy("photo.png", f"images/{name}.png")
+        Path(f"labels/{name}.txt").write_text("41 0.485 0.4 0.4 0.72\n")
+
+
+def test_evaluate_says_what_each_figure_is_taken_at(run):
+    out = run(f"evaluate {MODEL} --labels labels --conf 0.3 --classes cup").out
+    assert out.splitlines()[1].split()[:6] == ["cup", "4", "4", "1.0000", "1.0000", "1.0000"]
+    assert "F1 are at scores above 0.3" in out
+    assert "mAP is at scores above 0.001" in out
+
+
+def test_saved_detections_give_the_figures_of_the_model(run):
+    images = " ".join(f"images/{name}.png" for name in "abcd")
+    run(f"detect {images} --model model.onnx --conf 0.001 -o found.json")
+    direct, saved = (
+        json.loads(run(f"evaluate {source} --labels labels --json").out)["by_class"]
+        for source in (MODEL, "--detections found.json")
+    )
+    assert direct == saved
+    assert saved["cup"]["recall"] == 1
+
+
+def test_tune_writes_what_config_reads(run):
+    tuned = run(f"tune {MODEL} --labels labels --max-detections 5 -o s.toml --plot p.png")
+    assert "Held-out gain in F1: +" in tuned.out
+    assert "max_detections = 5" in Path("s.toml").read_text()
+    result = json.loads(run(f"evaluate {MODEL} --labels labels --config s.toml --json").out)
+    assert f"F1 {result['f1']:.4f}, mAP {result['boxes']['map']:.4f}" in tuned.out
+    assert "gained nothing" in run(f"tune {MODEL} --labels labels --config s.toml").out
+
+
+def test_tune_without_labels_counts(run):
+    assert "IoU 0.45" in run(f"tune {MODEL}").out
+
+
+@pytest.mark.parametrize("command", ["detect photo.png -m model.onnx", "postprocess output.npy"])
+def test_flags_override_the_settings_file(run, command):
+    Path("s.toml").write_text('score_threshold = 0.01\nmax_detections = 3\nmethod = "soft"')
+    [found] = run(f"{command} --config s.toml -o -").records
+    assert [found] == run(f"{command} --conf 0.01 --max-detections 3 --method soft -o -").records
+    [fewer] = run(f"{command} --config s.toml --max-detections 2 -o -").records
+    assert fewer["scores"] == found["scores"][:2]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("evaluate images --labels labels", "--model FILE, or --detections"),
+        ("evaluate -d x.json --labels labels --threads 2", "--threads is for a model"),
+        (f"evaluate {MODEL} --labels labels --config absent.toml", "absent.toml: no such file"),
+        (f"tune {MODEL} -o s.toml", "without --labels"),
+        (f"tune {MODEL} --plot images/a.png", "would overwrite the input"),
+        (f"tune {MODEL} --plot p.gif", ".png, .svg or .pdf"),
+    ],
+)
+def test_a_mistake_gets_one_line(run, line, message):
+    assert message in run(line).error
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_progress_shows_on_a_terminal_only(monkeypatch, terminal):
+    stream = io.StringIO()
+    stream.isatty = lambda: terminal
+    monkeypatch.setattr("sys.stderr", stream)
+    monkeypatch.setenv("TERM", "xterm")
+    assert list(tracked("abc", "[bold]Work")) == ["a", "b", "c"]
+    assert ("[bold]Work" in stream.getvalue() and "3/3" in stream.getvalue()) == terminal
+    assert bool(stream.getvalue()) == terminal
