@@ -21,6 +21,7 @@ HeadName: TypeAlias = Literal[
     "yolov5",
     "yolov5-seg",
     "yolox",
+    "yolov6",
     "end2end",
     "end2end-seg",
     "end2end-pose",

@@ -65,3 +65,19 @@ def test_an_objectness_on_yolov8s_anchors_is_not_read_as_a_class():
     output = np.full((1, 8400, 8), 0.3, np.float32)
     output[..., 4] = 0.001
     assert recognise(output).head.name == "yolox"
+
+
+def test_yolov6_is_not_given_yoloxs_preprocessing():
+    output = np.zeros((1, 8400, 85), np.float32)
+    output[0, :, :5] = 300, 200, 50, 40, 1
+    output[0, 7, 8] = 0.9
+    head = recognise(output).head
+    assert (head.name, head.recipe.resize) == ("yolov6", "letterbox")
+    for options in ({}, {"head": "yolov6"}):
+        assert postprocess(output, **options).boxes.tolist() == [[275, 180, 325, 220]]
+
+
+def test_final_rows_with_odd_boxes_do_not_fall_back_to_a_grid():
+    rows = np.tile(np.float32([50, 50, 20, 20, 0.5, 1]), (300, 1))
+    with pytest.raises(ValueError, match=r'final rows.*head="end2end"'):
+        postprocess(rows, input_shape=(128, 160))

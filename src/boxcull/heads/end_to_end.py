@@ -52,6 +52,10 @@ class EndToEnd(Reading):
             return False
         return self._boxes_suit(survey)
 
+    def is_conceivable(self, outputs: Sequence[Any]) -> bool:
+        rows, survey = _surveyed(outputs[self.output])
+        return survey.has_scores and survey.has_ids and int(np.count_nonzero(rows[:, 4])) > 50
+
     def _boxes_suit(self, survey: Survey) -> bool:
         return survey.ordered > (0.7 if survey.reach > NORMALIZED_REACH else 0.9)
 

@@ -24,6 +24,8 @@ class Shortlist(NamedTuple):
             return self.readings[0]
         chosen = [reading for reading in self.readings if reading.is_evident(outputs)]
         plain = [reading for reading in self.readings if reading.plain]
+        if not chosen and any(reading.is_conceivable(outputs) for reading in self.readings):
+            raise _undecided(self.clues, "may be final rows, but has odd boxes", self.readings)
         chosen = chosen or [r for r in plain if self.clues.class_count or not r.is_belied(outputs)]
         if len(chosen) == 1:
             return chosen[0]

@@ -49,6 +49,14 @@ class Reading(Head):
         """Whether the values speak against taking a plain reading for want of another."""
         return False
 
+    def is_conceivable(self, outputs: Sequence[Any]) -> bool:
+        """Whether the values are so like its own that no other reading may be taken by default."""
+        return False
+
+    def variant(self, outputs: Sequence[Any]) -> "Reading":
+        """Itself, or a relative that decodes alike but wants other preprocessing."""
+        return self
+
     def implied_input(self) -> Shape | None:
         """The model's input, if the shapes tell."""
         return None

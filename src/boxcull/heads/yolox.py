@@ -55,6 +55,11 @@ class Yolox(Reading):
             or (some[:, :4].min() < -0.2 and _reach(some) < _UNDECODED_REACH)
         )
 
+    def variant(self, outputs: Sequence[Any]) -> Reading:
+        if (sample(self._rows(outputs))[:, 4] == 1).all():
+            return Yolov6((self.anchors, self.class_count + 5), self.channels_first)
+        return self
+
     def is_belied(self, outputs: Sequence[Any]) -> bool:
         """Where classes are quiet in the background, the highest must have an objectness."""
         rows = self._rows(outputs)[:]
@@ -81,6 +86,18 @@ class Yolox(Reading):
         return boxes * cells[:, 2:]
 
 
+class Yolov6(Yolox):
+    """The same rows, decoded and with an objectness of 1, from the usual letterbox."""
+
+    name = "yolov6"
+    layout = "centre and size, 1, class scores"
+    recipe = Recipe()
+
+    def __init__(self, shape: Shape, channels_first: bool) -> None:
+        super().__init__(shape, channels_first)
+        self.usual = False
+
+
 def _reach(some: Floats) -> float:
     return middle(some[:, :4].max(axis=1))
 
@@ -95,5 +112,6 @@ def readings(clues: Clues) -> Iterator[Yolox]:
         rows, columns = clues.shapes[0]
         if columns > 5:
             yield Yolox((rows, columns), channels_first=False)
+            yield Yolov6((rows, columns), channels_first=False)
         if rows > 5:
             yield Yolox((columns, rows), channels_first=True)

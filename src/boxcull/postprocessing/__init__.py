@@ -75,8 +75,12 @@ def recognise(output: Any, **options: Unpack[DecodingOptions]) -> Recognition:
     """The head that `postprocess` would use for this output. A batch is judged by its first."""
     outputs = one_image(output, first_of_many=True)
     planned = plan(tuple(map(_shape_of, outputs)), None, dict(options))
-    steps = planned.steps_for(as_real(outputs, planned.quantization))
-    return Recognition(steps.head, steps.names, planned.settled is None)
+    real = as_real(outputs, planned.quantization)
+    steps = planned.steps_for(real)
+    head = steps.head
+    if options.get("head") is None and isinstance(head, Reading):
+        head = head.variant(real)
+    return Recognition(head, steps.names, planned.settled is None)
 
 
 def infer_input_shape(output: Any, **options: Unpack[DecodingOptions]) -> Shape:
