@@ -36,6 +36,10 @@ if TYPE_CHECKING:
     from boxcull.suppression.labelled import nms_by_label as nms_by_label
     from boxcull.suppression.methods import MatrixNMS as MatrixNMS
     from boxcull.suppression.methods import SoftNMS as SoftNMS
+    from boxcull.tiling.grid import tile_windows as tile_windows
+    from boxcull.tiling.merging import merge_tiles as merge_tiles
+    from boxcull.tiling.tiled import Tiled as Tiled
+    from boxcull.multiscale import MultiScale as MultiScale
 
 _HOMES = {
     "Candidates": "heads.protocol",
@@ -44,9 +48,11 @@ _HOMES = {
     "Head": "heads.protocol",
     "Masks": "geometry.masks",
     "MatrixNMS": "suppression.methods",
+    "MultiScale": "multiscale",
     "OKS": "geometry.keypoints",
     "Recipe": "heads.protocol",
     "SoftNMS": "suppression.methods",
+    "Tiled": "tiling.tiled",
     "Transform": "geometry.transform",
     "batched_nms": "suppression.functions",
     "convert_boxes": "geometry.conversion",
@@ -57,6 +63,7 @@ _HOMES = {
     "iou": "geometry.pairwise",
     "matrix_nms": "suppression.functions",
     "merge_nms": "suppression.functions",
+    "merge_tiles": "tiling.merging",
     "nms": "suppression.functions",
     "nms_by_label": "suppression.labelled",
     "pairwise_overlap": "operations.comparing",
@@ -65,6 +72,7 @@ _HOMES = {
     "preprocess": "preprocessing",
     "soft_nms": "suppression.functions",
     "suppress": "operations.suppressing",
+    "tile_windows": "tiling.grid",
     "suppressed_by": "operations.suppressing",
     "tune": "evaluation.tuning",
 }

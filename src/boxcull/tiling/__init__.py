@@ -1,0 +1,1 @@
+"""Detecting in images that are too large for one pass."""

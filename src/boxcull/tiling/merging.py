@@ -1,0 +1,154 @@
+"""The detections of overlapping tiles, as those of one image."""
+
+from collections.abc import Iterable
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from boxcull.arrays import INT64, Floats, Indices, Shape, ShapeLike, as_rows, as_shape, for_kernel
+from boxcull.detections import Detections
+from boxcull.geometry.masks import Masks
+from boxcull.geometry.rotated import to_points
+from boxcull.geometry.transform import Transform
+from boxcull.operations.inputs import require_detections, rules_for, shapes_for
+from boxcull.operations.moving import mapped, shifted
+from boxcull.options import SuppressionOptions
+from boxcull.rules import candidates_for
+from boxcull.suppression.stitching import Stitches, Views, stitch
+
+# A model ends a cut object's box about this near to the edge, as a share of the tile's side.
+_CUT_MARGIN = 4 / 640
+
+
+def merge_tiles(
+    detections: Iterable[Detections],
+    windows: ArrayLike,
+    image_shape: ShapeLike | None = None,
+    **options: Unpack[SuppressionOptions],
+) -> Detections:
+    """Merge what was found in overlapping tiles, best first.
+
+    An object that several tiles saw is given once, with its best score: whole if any tile saw it
+    whole, and else joined from its fragments. Detections of one tile never remove each other.
+
+    Args:
+        detections: One for each tile, in that tile's own pixels. If its `image_shape` is not its
+            window's, the tile was resized, as in a pass over the whole image, and is scaled back.
+        windows: (T, 4) xyxy, where each tile lies in the image.
+        image_shape: By default, as far as the windows reach.
+        **options: Those of `suppress`, but `method` and `overlap`. `iou_threshold` is how far two
+            detections must agree on what both their tiles saw.
+    """
+    parts = [] if isinstance(detections, Detections) else list(detections)
+    for part in parts:
+        require_detections(part, "merge_tiles", "Detections(boxes, scores, class_ids)")
+    if options.get("method") is not None or options.get("overlap") is not None:
+        raise ValueError("merging tiles is a method itself: leave method= and overlap= out")
+    places, shape = _as_windows(windows, len(parts), image_shape)
+    found = [_placed(*pair, shape) for pair in zip(parts, places.tolist(), strict=True)]
+    both = Detections.concatenate(found)
+    tiles = np.repeat(np.arange(len(found)), [len(part) for part in found])
+    rules = rules_for(both, options, "merge_tiles")
+    scores, class_ids = for_kernel(both.scores), for_kernel(both.class_ids)
+    pool = candidates_for(rules, shapes_for(both, "iou", 0.0), scores, class_ids)
+    boxes = for_kernel(both.boxes)
+    rows, stitches = stitch(pool, Views(boxes, tiles, _cuts(boxes, places, tiles, shape)))
+    return _assembled(both, rows[: rules.max_detections], stitches)
+
+
+def _as_windows(
+    windows: ArrayLike, count: int, image_shape: ShapeLike | None
+) -> tuple[Indices, Shape]:
+    given = as_rows(windows, "windows", 4)
+    if len(given) != count or count == 0:
+        raise ValueError(
+            f"merge_tiles takes a list with one Detections for each window, and has {count} for "
+            f"{len(given)} windows"
+        )
+    whole = (np.floor(given) == given) & (given >= 0) & (given < 2**53)
+    if not (whole.all() and (given[:, 2:] > given[:, :2]).all()):
+        raise ValueError("windows must be x1, y1, x2, y2 in whole pixels, from 0 up")
+    places = given.astype(INT64)
+    reach = int(places[:, 3].max()), int(places[:, 2].max())
+    shape = reach if image_shape is None else as_shape(image_shape, "image_shape")
+    if reach[0] > shape[0] or reach[1] > shape[1]:
+        raise ValueError(f"windows reach to (height, width) {reach}, outside an image of {shape}")
+    return places, shape
+
+
+def _placed(found: Detections, window: list[int], image_shape: Shape) -> Detections:
+    x1, y1, x2, y2 = window
+    if found.image_shape not in (None, (y2 - y1, x2 - x1)):
+        found = mapped(found, Transform.stretch((y2 - y1, x2 - x1), found.image_shape))
+    return shifted(found, x1, y1, image_shape)
+
+
+def _cuts(boxes: Floats, windows: Indices, tiles: Indices, image_shape: Shape) -> Indices:
+    outward = np.array((-1, -1, 1, 1))
+    margins = np.maximum(np.tile(windows[:, 2:] - windows[:, :2], 2) * _CUT_MARGIN, 1)
+    inner = windows != (0, 0, image_shape[1], image_shape[0])
+    lines = np.where(inner, windows * outward - margins, np.inf)
+    return (boxes * outward >= lines[tiles]) @ (1 << np.arange(4))  # type: ignore[no-any-return]
+
+
+def _assembled(both: Detections, rows: Indices, stitches: Stitches) -> Detections:
+    """Each leader's score and class, with the geometry of its pieces."""
+    pieces = np.flatnonzero(stitches.shaping)
+    pieces = pieces[np.argsort(stitches.leaders[pieces], kind="stable")]
+    owners = stitches.leaders[pieces]
+    starts, stops = owners.searchsorted(rows), owners.searchsorted(rows, "right")
+    fields: dict[str, Any] = vars(both[pieces[starts]]) | {
+        "boxes": stitches.boxes[rows],
+        "scores": both.scores[rows],
+        "class_ids": both.class_ids[rows],
+        "source_indices": None,
+    }
+    joined = {int(at): pieces[starts[at] : stops[at]] for at in np.flatnonzero(stops - starts > 1)}
+    for name, join in (("keypoints", _joined_keypoints), ("rotated_boxes", _joined_rotated)):
+        if joined and fields.get(name) is not None:
+            fields[name] = fields[name].copy()
+            for at, members in joined.items():
+                fields[name][at] = join(both[members])
+    if joined and both.masks is not None:
+        crops, origins = zip(
+            *(_joined_mask(both.masks, pieces[a:b]) for a, b in zip(starts, stops, strict=True)),
+            strict=True,
+        )
+        fields["masks"] = Masks.from_crops(crops, origins, both.masks.image_shape)
+    return Detections._adopt(**fields)
+
+
+def _joined_keypoints(pieces: Any) -> Floats:
+    """Each keypoint from the piece that is surest of it, or else has it deepest inside its box."""
+    points, boxes = pieces.keypoints, pieces.boxes[:, None]
+    depth = np.minimum(points[..., :2] - boxes[..., :2], boxes[..., 2:] - points[..., :2])
+    trust = points[..., 2] if points.shape[2] == 3 else depth.min(axis=2)
+    return points[trust.argmax(axis=0), np.arange(points.shape[1])]  # type: ignore[no-any-return]
+
+
+def _joined_rotated(pieces: Any) -> Floats:
+    """The box around all pieces, at the angle of the largest."""
+    boxes = pieces.rotated_boxes.astype(float)
+    angle = boxes[boxes[:, 2:4].prod(axis=1).argmax(), 4]
+    axes = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    points = to_points(boxes).reshape(-1, 2) @ axes.T
+    low, high = points.min(axis=0), points.max(axis=0)
+    return np.array([*((low + high) / 2 @ axes), *(high - low), angle])
+
+
+def _joined_mask(masks: Masks, rows: Indices) -> tuple[Any, Any]:
+    """A crop and its origin."""
+    bounds = masks.bounds[rows]
+    if len(rows) == 1:
+        return masks.crop(rows[0]), bounds[0, :2]
+    filled = (bounds[:, 2:] > bounds[:, :2]).all(axis=1)
+    if not filled.any():
+        return masks.crop(rows[0]), bounds[0, :2]
+    origin = bounds[filled, :2].min(axis=0)
+    crop = np.zeros((bounds[filled, 2:].max(axis=0) - origin)[::-1], bool)
+    for row, (x1, y1, x2, y2) in zip(
+        rows[filled], bounds[filled] - np.tile(origin, 2), strict=True
+    ):
+        crop[y1:y2, x1:x2] |= masks.crop(row)
+    return crop, origin
