@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from boxcull.heads.protocol import Candidates as Candidates
     from boxcull.heads.protocol import Head as Head
     from boxcull.heads.protocol import Recipe as Recipe
+    from boxcull.multiscale import MultiScale as MultiScale
     from boxcull.operations.comparing import pairwise_overlap as pairwise_overlap
     from boxcull.operations.fusing import fuse as fuse
     from boxcull.operations.suppressing import suppress as suppress
@@ -39,7 +40,6 @@ if TYPE_CHECKING:
     from boxcull.tiling.grid import tile_windows as tile_windows
     from boxcull.tiling.merging import merge_tiles as merge_tiles
     from boxcull.tiling.tiled import Tiled as Tiled
-    from boxcull.multiscale import MultiScale as MultiScale
 
 _HOMES = {
     "Candidates": "heads.protocol",

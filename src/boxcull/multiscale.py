@@ -52,7 +52,11 @@ class MultiScale(Wrapper):
     ) -> None:
         super().__init__(detector)
         given = np.atleast_1d(as_floats(scales, "scales"))
-        if given.ndim != 1 or not len(given) or not ((given >= _SMALLEST) & (given <= _LARGEST)).all():
+        if (
+            given.ndim != 1
+            or not len(given)
+            or not ((given >= _SMALLEST) & (given <= _LARGEST)).all()
+        ):
             raise ValueError(f"scales must be numbers from {_SMALLEST} to {_LARGEST}, not {scales}")
         if merge not in ("nms", "fuse"):
             raise ValueError(f'merge must be "nms" or "fuse", not {merge!r}')

@@ -101,6 +101,11 @@ class Detector:
         self._feeder = self._feeder_for(self._options)
         self.recipe, self.input_shape = self._feeder.encoding.recipe, self._feeder.shape
 
+    @property
+    def channel_order(self) -> ChannelOrder:
+        """Of the arrays that it takes."""
+        return cast(ChannelOrder, self._arguments["channel_order"])
+
     @functools.cached_property
     def class_names(self) -> ClassNames:
         """A name for each class id, as far as they are known: those that detections carry."""
