@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from benchmarks import scenes, tuning
+from benchmarks.files import SuppressCsv
 from benchmarks.growth import Growth
 from benchmarks.harness import Race, Target, Work
 from benchmarks.recordings import YOLOV5, YOLOV8
@@ -157,6 +158,8 @@ SECTIONS: dict[str, list[Row]] = {
             Startup(["-c", FIRST_RESULT], 1.5, 0.7)),
         Row("first-result-cold", "The same on the first run ever, which compiles",
             Startup(["-c", FIRST_RESULT], 8, cold=True)),
+        Row("csv-1m", "`boxcull nms`, a CSV of 1,000,000 boxes in one scene", SuppressCsv(1, 3)),
+        Row("csv-1m-images", "The same in 10,000 images", SuppressCsv(10_000, 3)),
     ],
 }
 # fmt: on

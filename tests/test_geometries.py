@@ -9,7 +9,7 @@ import pytest
 
 import boxcull
 from boxcull import Detections, Masks
-from boxcull.formats.results import read_results, write_results
+from boxcull.formats.files import read_detections, write_detections
 from boxcull.suppression import greedy
 from tests.reference.from_overlaps import all_at_once, one_at_a_time
 
@@ -96,8 +96,8 @@ def test_every_column_survives_joining_and_saving(count, tmp_path):
     found = crowd()[:count]
     assert Detections.concatenate([found[:7], Detections([], []), found[7:]]) == found
     assert Detections.from_dict(json.loads(json.dumps(found.to_dict()))) == found
-    write_results(tmp_path / "results.json", [("a.jpg", found)])
-    assert read_results(tmp_path / "results.json") == [("a.jpg", found)]
+    write_detections(tmp_path / "results.json", [("a.jpg", found)])
+    assert read_detections(tmp_path / "results.json") == [("a.jpg", found)]
     copy = pickle.loads(pickle.dumps(found))
     assert copy == found
     columns = copy.keypoints, copy.rotated_boxes, copy.masks.bounds, copy.masks.areas

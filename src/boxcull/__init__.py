@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from boxcull.drawing import draw as draw
     from boxcull.evaluation.evaluating import evaluate as evaluate
     from boxcull.evaluation.tuning import tune as tune
+    from boxcull.formats.files import open_writer as open_writer
+    from boxcull.formats.files import read_detections as read_detections
+    from boxcull.formats.files import write_detections as write_detections
     from boxcull.geometry.conversion import convert_boxes as convert_boxes
     from boxcull.geometry.keypoints import OKS as OKS
     from boxcull.geometry.masks import Masks as Masks
@@ -66,15 +69,18 @@ _HOMES = {
     "merge_tiles": "tiling.merging",
     "nms": "suppression.functions",
     "nms_by_label": "suppression.labelled",
+    "open_writer": "formats.files",
     "pairwise_overlap": "operations.comparing",
     "postprocess": "postprocessing",
     "postprocess_batch": "postprocessing",
     "preprocess": "preprocessing",
+    "read_detections": "formats.files",
     "soft_nms": "suppression.functions",
     "suppress": "operations.suppressing",
     "tile_windows": "tiling.grid",
     "suppressed_by": "operations.suppressing",
     "tune": "evaluation.tuning",
+    "write_detections": "formats.files",
 }
 __all__ = list(_HOMES)
 

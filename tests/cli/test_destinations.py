@@ -43,7 +43,10 @@ def test_each_image_gets_a_picture_of_its_own(run, folder, images, target, pictu
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("-o results.csv", "name a .json file"),
+        ("-o results.xlsx", "names no format"),
+        ("-o .", "is not empty"),
+        ("--format yolo", "add -o FOLDER"),
+        ("-o results.csv --dataset photo.png", "is for coco and coco-results"),
         ("-o results.jpg", "use --draw"),
         ("-o photo.png/results.json", "not a directory"),
         ("--draw picture.gif", "end it in .jpg"),

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import boxcull
-from boxcull.formats.results import read_results
+from boxcull.formats.files import read_detections
 
 
 @pytest.mark.parametrize("resize", ["letterbox", "stretch"])
@@ -17,7 +17,7 @@ def test_detect_agrees_with_postprocess(run, resize):
 def test_a_real_model_gives_what_the_library_does(run, assets):
     model, photo = assets / "models/yolov8n.onnx", assets / "coco/images/000000000139.jpg"
     assert run(f"detect '{photo}' --model '{model}' -o results.json").status == 0
-    [(_, detections)] = read_results("results.json")
+    [(_, detections)] = read_detections("results.json")
     assert len(detections) > 5
     assert detections == boxcull.Detector(model)(photo)
 
@@ -29,7 +29,7 @@ def test_unreadable_images_are_reported_and_the_rest_go_on(run):
     assert "cut.png" in notes[0]
     assert "absent.png" in notes[1]
     assert "2 of 3 images could not be read" in notes[-1]
-    assert [record.path for record in read_results("results.json")] == ["photo.png"]
+    assert [record.path for record in read_detections("results.json")] == ["photo.png"]
 
 
 @pytest.mark.parametrize("images", ["a.png", "a.png b.png"])

@@ -4,7 +4,7 @@ import pytest
 
 from boxcull import __version__
 from boxcull.cli.app import COMMANDS, app
-from boxcull.options import DecodingOptions
+from boxcull.options import DecodingOptions, SuppressionOptions
 
 
 def parsed(*flags):
@@ -14,7 +14,8 @@ def parsed(*flags):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_option_is_a_flag_of_every_command(run, command):
     words = run(f"{command.__name__} --help").out.split()
-    for name in DecodingOptions.__annotations__:
+    options = SuppressionOptions if command.__name__ == "nms" else DecodingOptions
+    for name in options.__annotations__:
         assert f"--{name.replace('_', '-')}" in words
 
 

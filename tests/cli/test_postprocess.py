@@ -3,7 +3,7 @@ import pytest
 
 import boxcull
 from boxcull import Transform
-from boxcull.formats.results import read_results
+from boxcull.formats.files import read_detections
 from tests.detector.test_heads import DETR
 
 
@@ -33,7 +33,7 @@ def test_results_are_the_librarys(run, recorded, flags, transform, said):
     assert (status, out, notes[1]) == (0, "", "Wrote 2 detections in 1 image to new/results.json")
     assert said in notes[0]
     expected = (transform and "photo.png", boxcull.postprocess(recorded, transform))
-    assert read_results("new/results.json") == [expected]
+    assert read_detections("new/results.json") == [expected]
 
 
 def test_an_input_shape_is_height_first(run):

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boxcull import Detections
-from boxcull.formats.results import Record, read_results, write_results
+from boxcull.formats.files import read_detections, write_detections
+from boxcull.formats.records import Record
 
 # Users have files like this one. Never edit it: add another for a new version.
 VERSION_1 = """{
@@ -54,19 +55,19 @@ paths = st.none() | st.text() | st.just("caf\udce9.jpg")
 
 @given(st.lists(st.builds(Record, paths, detections()), max_size=3))
 def test_nothing_is_lost(tmp_path, records):
-    write_results(tmp_path / "results.json", records)
-    assert read_results(tmp_path / "results.json") == records
+    write_detections(tmp_path / "results.json", records)
+    assert read_detections(tmp_path / "results.json") == records
 
 
 def test_class_names_are_stored_once(tmp_path):
-    write_results(tmp_path / "results.json", RECORDS)
+    write_detections(tmp_path / "results.json", RECORDS)
     assert (tmp_path / "results.json").read_text("utf-8") == VERSION_1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_version_1_still_opens(tmp_path, encoding):
     (tmp_path / "results.json").write_text(VERSION_1, encoding, newline="\r\n")
-    assert read_results(tmp_path / "results.json") == RECORDS
+    assert read_detections(tmp_path / "results.json") == RECORDS
 
 
 @pytest.mark.parametrize(
@@ -86,10 +87,10 @@ def test_version_1_still_opens(tmp_path, encoding):
 def test_a_bad_file_is_refused_with_the_place(tmp_path, change, message):
     (tmp_path / "results.json").write_text(json.dumps(json.loads(VERSION_1) | change))
     with pytest.raises(ValueError, match=rf"results\.json.*{message}"):
-        read_results(tmp_path / "results.json")
+        read_detections(tmp_path / "results.json", "json")
 
 
 def test_a_file_cut_short_is_refused_with_the_line(tmp_path):
     (tmp_path / "results.json").write_text(VERSION_1[:120], "utf-8")
     with pytest.raises(ValueError, match=r"not valid JSON.*line 6"):
-        read_results(tmp_path / "results.json")
+        read_detections(tmp_path / "results.json")

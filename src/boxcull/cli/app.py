@@ -10,11 +10,12 @@ from boxcull.cli.detect import detect
 from boxcull.cli.evaluate import evaluate
 from boxcull.cli.failures import UsageError
 from boxcull.cli.inspect import inspect
+from boxcull.cli.nms import nms
 from boxcull.cli.notes import announcing_compilation
 from boxcull.cli.postprocess import postprocess
 from boxcull.cli.tune import tune
 
-COMMANDS = (detect, inspect, postprocess, evaluate, tune)
+COMMANDS = (detect, inspect, postprocess, nms, evaluate, tune)
 
 app = App(
     name="boxcull",

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +12,11 @@ from boxcull.cli.failures import UsageError
 from boxcull.cli.notes import counted, note
 from boxcull.cli.table import print_table
 from boxcull.detections import Detections
-from boxcull.formats.results import Record, encode_results
-from boxcull.formats.writing import check_outputs, write_atomically
+from boxcull.formats.files import as_dataset, folder_of_files, write_detections
+from boxcull.formats.protocol import Content
+from boxcull.formats.records import Labels, Record
+from boxcull.formats.table import FORMATS, format_to_write, require_use
+from boxcull.formats.writing import check_folder, check_outputs, write_atomically
 
 _STANDARD_OUTPUT = "-"
 _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
@@ -26,6 +29,40 @@ class Result(NamedTuple):
     image: Array | None = None  # If it has been read already.
 
 
+class Output(NamedTuple):
+    """What `-o` and `--format` ask for."""
+
+    path: str
+    format: str
+    is_folder: bool
+
+    def check(self, other_outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
+        if self.path == _STANDARD_OUTPUT and self.is_folder:
+            raise UsageError("YOLO's text files need a folder: add -o FOLDER")
+        if self.is_folder:
+            check_folder(Path(self.path))
+        elif self.path.endswith(("/", os.sep)):
+            raise UsageError(f"-o {self.path} is a folder, and {self.format} is one file: name it")
+        elif self.path != _STANDARD_OUTPUT:
+            other_outputs = [*other_outputs, Path(self.path)]
+        check_outputs(other_outputs, inputs)
+
+    def write(self, records: Iterable[Record], dataset: Labels | None) -> None:
+        target = sys.stdout.buffer if self.path == _STANDARD_OUTPUT else self.path
+        write_detections(target, records, self.format, dataset=dataset)
+
+    def put(self, content: Content) -> None:
+        """Write what is in this format already."""
+        if isinstance(content, dict):
+            with folder_of_files(Path(self.path)) as write:
+                write(content)
+        elif self.path == _STANDARD_OUTPUT:
+            sys.stdout.buffer.write(content)
+            sys.stdout.buffer.flush()
+        else:
+            write_atomically(self.path, [content])
+
+
 class Destinations:
     def __init__(
         self,
@@ -35,21 +72,24 @@ class Destinations:
         *,
         images: Sequence[Path],
         other_inputs: Iterable[Path],
+        format: str | None = None,
+        dataset: Path | None = None,
     ) -> None:
         if font and draw is None:
             raise UsageError("--font is for pictures: add --draw PATH")
-        self._output, self._draw, self._font = output, draw, font
+        self._output, self._draw, self._font = _output(output, format), draw, font
+        if dataset and not self._output:
+            raise UsageError("--dataset is for COCO files: add --format coco-results")
         self._pictures = {} if draw is None else _picture_paths(draw, images)
         self._detections = self._images = self._drawn = 0
         files = list(self._pictures.values())
-        if output is not None and output != _STANDARD_OUTPUT:
-            if not output.lower().endswith(".json"):
-                raise UsageError(
-                    f"-o {output}: results are written as JSON, so name a .json file"
-                    + (", and use --draw for a picture" if _is_picture(Path(output)) else "")
-                )
-            files.append(Path(output))
-        check_outputs(files, [*images, *other_inputs, *([font] if font else [])])
+        inputs = [*images, *other_inputs, *filter(None, [font, dataset])]
+        if self._output:
+            self._output.check(files, inputs)
+            require_use([self._output.format], dataset=dataset)
+        else:
+            check_outputs(files, inputs)
+        self._dataset = as_dataset(dataset)
         if font:
             from boxcull.drawing.fonts import load_font
 
@@ -61,13 +101,11 @@ class Destinations:
         if self._output is None:
             for result in drawn:
                 print_table(result.title, result.detections)
-        elif self._output == _STANDARD_OUTPUT:
-            sys.stdout.buffer.writelines(_encode(drawn))
-            sys.stdout.buffer.flush()
         else:
-            write_atomically(self._output, _encode(drawn))
+            self._output.write(map(_as_record, drawn), self._dataset)
             found = f"{counted(self._detections, 'detection')} in {counted(self._images, 'image')}"
-            note(f"Wrote {found} to {self._output}")
+            if self._output.path != _STANDARD_OUTPUT:
+                note(f"Wrote {found} to {self._output.path}")
         if len(self._pictures) == 1:
             note(f"Drew {next(iter(self._pictures.values()))}")
         elif self._pictures:
@@ -87,11 +125,21 @@ class Destinations:
         return result
 
 
-def _encode(results: Iterable[Result]) -> Iterator[bytes]:
-    return encode_results(
-        Record(result.image_path.as_posix() if result.image_path else None, result.detections)
-        for result in results
-    )
+def _as_record(result: Result) -> Record:
+    return Record(result.image_path.as_posix() if result.image_path else None, result.detections)
+
+
+def _output(path: str | None, format: str | None) -> Output | None:
+    if path is None and format is None:
+        return None
+    if path is None or path == _STANDARD_OUTPUT:
+        path, format = _STANDARD_OUTPUT, format or "json"
+    if _is_picture(Path(path)):
+        raise UsageError(
+            f"-o {path}: name a .json, .jsonl or .csv file, and use --draw for a picture"
+        )
+    format = format_to_write(path, format)
+    return Output(path, format, FORMATS[format].kind == "folder")
 
 
 def _is_picture(path: Path) -> bool:

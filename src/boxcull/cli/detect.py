@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 import boxcull
 from boxcull.cli.failures import FAILED, describe
-from boxcull.cli.flags import DetectorFlags, DrawFlag, FontFlag, OutputFlag
+from boxcull.cli.flags import DatasetFlag, DetectorFlags, DrawFlag, FontFlag, FormatFlag, OutputFlag
 from boxcull.cli.notes import note
 from boxcull.cli.values import files_behind
 
@@ -19,6 +19,8 @@ def detect(
     *,
     model: Annotated[str, Parameter(alias="-m", metavar="FILE")],
     output: OutputFlag = None,
+    format: FormatFlag = None,
+    dataset: DatasetFlag = None,
     draw: DrawFlag = None,
     font: FontFlag = None,
     **options: Unpack[DetectorFlags],
@@ -34,7 +36,13 @@ def detect(
 
     paths = list(dict.fromkeys(images))
     destinations = Destinations(
-        output, draw, font, images=paths, other_inputs=[Path(model), *files_behind(options)]
+        output,
+        draw,
+        font,
+        images=paths,
+        other_inputs=[Path(model), *files_behind(options)],
+        format=format,
+        dataset=dataset,
     )
     detector = boxcull.Detector(model, **options)
     skipped = []

@@ -50,8 +50,22 @@ OutputFlag = Annotated[
     Parameter(
         alias="-o",
         group=RESULTS,
+        metavar="PATH",
+        help="In place of the table, write a .json, .jsonl or .csv file, or a YOLO folder/; "
+        "- for standard output.",
+    ),
+]
+FormatName = Literal["json", "jsonl", "csv", "coco", "coco-results", "yolo", "plain"]
+FormatFlag = Annotated[
+    FormatName | None,
+    Parameter(group=RESULTS, help="The format to write, where the output's name does not tell."),
+]
+DatasetFlag = Annotated[
+    Path | None,
+    Parameter(
+        group=RESULTS,
         metavar="FILE",
-        help="Write a .json file in place of the table; - for standard output.",
+        help="The COCO dataset whose image and category ids are meant, matched by name.",
     ),
 ]
 # Text, because a Path forgets the final slash that asks for a folder.
@@ -158,6 +172,7 @@ _DETECTOR_FLAGS = {
 if TYPE_CHECKING:
     from boxcull.detector import DetectorOptions
 
+    SuppressionFlags = options.SuppressionOptions
     DecodingFlags = options.DecodingOptions
 
     class DetectorFlags(DetectorOptions, total=False):
@@ -165,5 +180,6 @@ if TYPE_CHECKING:
         threads: int
         input_quantization: tuple[float, int]
 else:
+    SuppressionFlags = as_flags(options.SuppressionOptions)
     DecodingFlags = as_flags(options.DecodingOptions)
     DetectorFlags = TypedDict("Flags", DecodingFlags.__annotations__ | _DETECTOR_FLAGS, total=False)

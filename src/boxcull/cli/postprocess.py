@@ -7,7 +7,15 @@ from cyclopts import Parameter
 
 import boxcull
 from boxcull.cli.failures import UsageError
-from boxcull.cli.flags import DecodingFlags, DrawFlag, FontFlag, OutputFlag, Resize
+from boxcull.cli.flags import (
+    DatasetFlag,
+    DecodingFlags,
+    DrawFlag,
+    FontFlag,
+    FormatFlag,
+    OutputFlag,
+    Resize,
+)
 from boxcull.cli.notes import counted, note
 from boxcull.cli.values import files_behind
 
@@ -28,6 +36,8 @@ def postprocess(
     images: Annotated[list[Path] | None, Parameter(name="--image", metavar="PHOTO")] = None,
     resize: Resize | None = None,
     output: OutputFlag = None,
+    format: FormatFlag = None,
+    dataset: DatasetFlag = None,
     draw: DrawFlag = None,
     font: FontFlag = None,
     **options: Unpack[DecodingFlags],
@@ -47,7 +57,13 @@ def postprocess(
     from boxcull.heads.outputs import one_image, wanted_outputs
 
     destinations = Destinations(
-        output, draw, font, images=images, other_inputs=[tensor, *files_behind(options)]
+        output,
+        draw,
+        font,
+        images=images,
+        other_inputs=[tensor, *files_behind(options)],
+        format=format,
+        dataset=dataset,
     )
     by_name = read_outputs(tensor)
     arrays = [by_name[name] for name in wanted_outputs(list(by_name))]

@@ -1,16 +1,134 @@
-"""Detections from a file of any format."""
+"""Detections from and to a file of any format."""
 
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any, BinaryIO
 
-from boxcull.formats import yolo
-from boxcull.formats.records import ImageFiles, PathLike, Record
-from boxcull.formats.results import read_results
+from boxcull.detections import Detections
+from boxcull.formats import coco
+from boxcull.formats.protocol import Encoder, Source
+from boxcull.formats.records import ImageFiles, Labels, PathLike, Record
+from boxcull.formats.table import FORMATS, checked, format_to_read, format_to_write, require_use
+from boxcull.formats.writing import check_folder, streamed_file, whole_file, write_atomically
 
 
 def read_detections(
-    path: PathLike, format: str | None = None, *, images: ImageFiles | None = None
+    path: PathLike,
+    format: str | None = None,
+    *,
+    images: ImageFiles | None = None,
+    dataset: PathLike | Labels | None = None,
+    box_format: str | None = None,
 ) -> list[Record]:
-    """A (path, detections) record for each image."""
-    if format == "yolo" or Path(path).is_dir():
-        return yolo.read_folder(Path(path), images, masks=True)
-    return read_results(path)
+    """Read a (path, detections) record for each image.
+
+    Args:
+        path: A file, or a folder of YOLO text files.
+        format: json, jsonl, csv, coco, coco-results, yolo or plain. The path and content tell it.
+        images: For YOLO, the image files or their folder; by default those beside the labels.
+        dataset: For COCO results, the dataset that names their images and categories.
+        box_format: For the plain form, and for a CSV file whose header leaves it open.
+    """
+    source = Source(Path(path), images, as_dataset(dataset), box_format)
+    format = format_to_read(source, format)
+    require_use([format], images=images, dataset=dataset, box_format=box_format)
+    return FORMATS[format].read(source).records
+
+
+def write_detections(
+    path: PathLike | BinaryIO,
+    records: Detections | Iterable[tuple[PathLike | None, Detections]],
+    format: str | None = None,
+    *,
+    dataset: PathLike | Labels | None = None,
+) -> None:
+    """Save one image's detections, or (path, detections) pairs. The rest is as `open_writer`."""
+    with open_writer(path, format, dataset=dataset) as writer:
+        for record in [(None, records)] if isinstance(records, Detections) else records:
+            writer.write(record)
+
+
+class Writer:
+    def __init__(self, encoder: Encoder, write: Callable[[Any], object]) -> None:
+        self._encoder, self._write = encoder, write
+
+    def write(self, record: tuple[PathLike | None, Detections]) -> None:
+        """Add one image's (path, detections)."""
+        match record:
+            case (str() | None as name, Detections() as detections):
+                pass
+            case (os.PathLike() as path, Detections() as detections):
+                name = Path(path).as_posix()
+            case _:
+                raise TypeError(
+                    f"a record is (path, detections), not {type(record).__name__}: "
+                    "pair each with its image's path, or with None"
+                )
+        self._write(self._encoder.add(Record(name, detections)))
+
+
+@contextlib.contextmanager
+def open_writer(
+    path: PathLike | BinaryIO,
+    format: str | None = None,
+    *,
+    dataset: PathLike | Labels | None = None,
+) -> Iterator[Writer]:
+    """Write records one at a time, in memory that does not grow with their number.
+
+    After a failure, JSON Lines, CSV and a YOLO folder hold the whole records up to it. In the
+    other formats the file appears whole or not at all.
+
+    Args:
+        path: A file, a new or empty folder for YOLO, or an open binary stream.
+        format: json, jsonl, csv, coco, coco-results, yolo or plain. The path tells it.
+        dataset: For COCO, the dataset whose image and category ids to use, matched by name.
+    """
+    opened: contextlib.AbstractContextManager[Callable[[Any], object]]
+    if isinstance(path, str | os.PathLike):
+        format = format_to_write(path, format)
+        opened = _OPENERS[FORMATS[format].kind](Path(path))
+    else:
+        format = checked(format or "json")
+        if FORMATS[format].kind == "folder":
+            raise ValueError(f'format="{format}" is a folder of files: name one as the output')
+        opened = contextlib.nullcontext(lambda chunk: (path.write(chunk), path.flush()))
+    require_use([format], dataset=dataset)
+    encoder = FORMATS[format].encoder(as_dataset(dataset))
+    with opened as write:
+        yield Writer(encoder, write)
+        for chunk in encoder.end():
+            write(chunk)
+
+
+def as_dataset(dataset: PathLike | Labels | None) -> Labels | None:
+    if dataset is None or isinstance(dataset, Labels):
+        if dataset and any(image.image_id is None for image in dataset.images):
+            raise ValueError("dataset= must be COCO's JSON, since YOLO labels have no image ids")
+        return dataset
+    return coco.read_dataset(Path(dataset), Source(Path(dataset)).json, masks=False)
+
+
+@contextlib.contextmanager
+def folder_of_files(folder: Path) -> Iterator[Callable[[dict[str, bytes]], None]]:
+    def write(files: dict[str, bytes]) -> None:
+        for name, content in files.items():
+            if name.endswith(".txt") and (folder / name).exists():
+                raise ValueError(
+                    f"two images would share {folder / name}: give each image a name of its own, "
+                    "or write a folder for each of their folders"
+                )
+            write_atomically(folder / name, [content])
+
+    check_folder(folder)
+    yield write
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+_OPENERS: dict[str, Any] = {
+    "whole": whole_file,
+    "streamed": streamed_file,
+    "folder": folder_of_files,
+}

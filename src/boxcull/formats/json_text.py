@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 
-def load(path: Path) -> Any:
+def parse(content: bytes, path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())
+        return json.loads(content)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not valid JSON ({error}): mend it or write it again") from None
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from boxcull.formats import coco, json_text, yolo
+from boxcull.formats import coco, yolo
+from boxcull.formats.protocol import Source
 from boxcull.formats.records import ImageFiles, LabelledImage, Labels, PathLike
 
 __all__ = ["LabelledImage", "Labels", "read_labels"]
@@ -22,11 +23,11 @@ def read_labels(path: PathLike, images: ImageFiles | None = None, *, masks: bool
     """
     path = Path(path)
     if path.suffix.lower() == ".json" or (path.is_file() and path.suffix.lower() != ".txt"):
-        return coco.read_dataset(path, json_text.load(path), masks)
+        return coco.read_dataset(path, Source(path).json, masks)
     labelled = [
         LabelledImage(
             str(name), found.replace(scores=np.ones(len(found))), np.zeros(len(found), bool)
         )
-        for name, found in yolo.read_folder(path, images, masks)
+        for name, found in yolo.read_folder(Source(path, images, masks=masks), strays=True).records
     ]
     return Labels(labelled[0].detections.class_names, labelled)

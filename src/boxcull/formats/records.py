@@ -1,6 +1,7 @@
 """What every format reads into and writes from."""
 
 import contextlib
+import operator
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
@@ -66,8 +67,8 @@ class ImageIndex:
 
         def likeness(index: int) -> tuple[int, bool]:
             other = self._files[index]
-            shared = os.path.commonprefix([other.parent.parts[::-1], file.parent.parts[::-1]])
-            return len(shared), other == file or other.suffix == file.suffix
+            alike = map(operator.eq, other.parent.parts[::-1], file.parent.parts[::-1])
+            return [*alike, False].index(False), other.suffix == file.suffix
 
         found = sorted(self._by_stem.get(file.stem, []), key=likeness, reverse=True)
         if len(found) > 1 and likeness(found[0]) == likeness(found[1]):
@@ -90,12 +91,27 @@ def located(*place: object) -> Iterator[None]:
         raise ValueError(f"{where}: {error}") from None
 
 
-def read_text(path: Path) -> str:
+def as_text(content: bytes, path: Path) -> str:
     try:
-        text = path.read_text("utf-8-sig")
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{path}, line {line} is not UTF-8 text: save the file as UTF-8") from None
-    if "\0" in text[:100]:
+    if "\0" in text[:4]:
         raise ValueError(f"{path} is not UTF-8 text: save the file as UTF-8")
     return text
+
+
+def geometries_of(detections: Detections) -> list[str]:
+    """What they have besides boxes."""
+    names = ("masks", "keypoints", "rotated_boxes")
+    return [name for name in names if getattr(detections, name) is not None]
+
+
+def name_of(record: Record, format: str) -> str:
+    if record.path is None:
+        raise ValueError(
+            f'format="{format}" names each image, and these detections have no image file: '
+            'give the image, or use format="json"'
+        )
+    return record.path

@@ -5,9 +5,11 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
+
+Write: TypeAlias = Callable[[bytes], object]
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -30,11 +32,17 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def write_atomically(path: str | os.PathLike[str], chunks: Iterable[bytes]) -> None:
+    with whole_file(Path(path)) as write:
+        for chunk in chunks:
+            write(chunk)
+
+
+@contextlib.contextmanager
+def whole_file(path: Path) -> Iterator[Write]:
     """Write beside `path` and rename, so that a failure leaves the old file, or none.
 
     Missing folders are made, a link is written through, and an old file's permissions stay.
     """
-    path = Path(path)
     target = _follow_links(path)
     _require_replaceable(path, target)
     partial = target.with_name(f".boxcull-{secrets.token_hex(8)}.part")
@@ -46,15 +54,62 @@ def write_atomically(path: str | os.PathLike[str], chunks: Iterable[bytes]) -> N
             cleanup.callback(_close_quietly, file)
             if target.exists():
                 shutil.copymode(target, partial)
-        # Making a chunk may fail too, and that is no fault of this file.
-        for chunk in chunks:
+
+        def write(chunk: bytes) -> None:
             with _blaming(path):
                 file.write(chunk)
+
+        yield write
         with _blaming(path):
             file.flush()
             os.fsync(file.fileno())
             file.close()
             partial.replace(target)
+
+
+@contextlib.contextmanager
+def streamed_file(path: Path) -> Iterator[Write]:
+    """Each chunk is in the file at once, and whole or not at all.
+
+    An old file stays until the first chunk has been written.
+    """
+    _require_replaceable(path, _follow_links(path))
+    with contextlib.ExitStack() as cleanup:
+        file: BinaryIO | None = None
+
+        def write(chunk: bytes) -> None:
+            nonlocal file
+            if chunk and file:
+                with _blaming(path):
+                    _append(file, chunk)
+            elif chunk:
+                write_atomically(path, [chunk])
+                file = cleanup.enter_context(path.open("ab", buffering=0))
+
+        yield write
+        if file is None:
+            write_atomically(path, [])
+        else:
+            with _blaming(path):
+                os.fsync(file.fileno())
+
+
+def _append(file: BinaryIO, chunk: bytes) -> None:
+    start, rest = file.tell(), memoryview(chunk)
+    try:
+        while rest:
+            rest = rest[file.write(rest) :]
+    except BaseException:
+        file.truncate(start)
+        file.seek(start)
+        raise
+
+
+def check_folder(folder: Path) -> None:
+    """Raise unless it is new or empty: old files would mix with the new ones, or be replaced."""
+    if folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise ValueError(f"the folder {folder} is not empty: name a new one, or empty it")
+    check_outputs([folder / "data.yaml"], [])
 
 
 def _close_quietly(file: BinaryIO) -> None:

@@ -1,12 +1,13 @@
 """What lies around YOLO's text files: the class names, and the images."""
 
+import contextlib
 import os
 from pathlib import Path
 from typing import NamedTuple
 
 from boxcull.extras import requires
 from boxcull.formats.name_lists import read_class_names
-from boxcull.formats.records import ImageFiles, ImageIndex, located, read_text
+from boxcull.formats.records import ImageFiles, ImageIndex, as_text, located
 from boxcull.names import NO_NAMES, ClassNames, as_class_names
 
 _IMAGE_SUFFIXES = {".avif", ".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
@@ -60,25 +61,19 @@ def image_files(folder: Path, images: ImageFiles | None) -> list[Path]:
 
 
 def pair(images: list[Path], labels: list[Path]) -> list[Path | None]:
-    """Each image's label file."""
+    """Each image's label file: the one with its name, and with most of its folders' names."""
 
-    def without_twin(path: Path) -> Path:
-        parts = path.absolute().parts
-        return Path(*(part for part in parts if not part.startswith("labels") or part == parts[-1]))
+    def plain(path: Path) -> Path:
+        *folders, name = path.absolute().parts
+        return Path(*(part for part in folders if not part.startswith(("images", "labels"))), name)
 
-    index = ImageIndex(map(without_twin, labels))
-    places = [
-        index.find(Path(*(part for part in image.absolute().parts if part != "images")))
-        for image in images
+    # An image with no labels of its own must not take those of its namesake in another folder.
+    of_labels, of_images = ImageIndex(map(plain, labels)), ImageIndex(map(plain, images))
+    places = [of_labels.find(plain(image)) for image in images]
+    return [
+        labels[place] if place is not None and of_images.find(plain(labels[place])) == at else None
+        for at, place in enumerate(places)
     ]
-    owners: dict[int, Path] = {}
-    for image, place in zip(images, places, strict=True):
-        if place is not None and owners.setdefault(place, image) != image:
-            raise ValueError(
-                f"{labels[place]} could belong to {owners[place]} or {image}: "
-                "give each image a name of its own"
-            )
-    return [None if place is None else labels[place] for place in places]
 
 
 def describe(folder: Path) -> Description:
@@ -91,6 +86,10 @@ def describe(folder: Path) -> Description:
             if name in _NAME_LISTS:
                 return Description(as_class_names(read_class_names(path)))
             return _read_yaml(path)
+        # A dataset's own file may have any name, as coco128.yaml has.
+        if (place / "labels").is_dir() and len(found := list(place.glob("*.yaml"))) == 1:
+            with contextlib.suppress(ValueError):
+                return _read_yaml(found[0])
     return Description()
 
 
@@ -98,7 +97,7 @@ def _read_yaml(path: Path) -> Description:
     with requires("files"):
         import yaml
 
-    text = read_text(path)
+    text = as_text(path.read_bytes(), path)
     with located(path):
         try:
             # This loader keeps every value as text, so a class named "no" or "1.10" stays so.
@@ -110,3 +109,17 @@ def _read_yaml(path: Path) -> Description:
             count, values = map(int, fields["kpt_shape"])
             shape = count, values
         return Description(names, shape, fields.get("task"))
+
+
+def encode_description(about: Description) -> bytes:
+    """The text of a data.yaml."""
+    with requires("files"):
+        import yaml
+
+    fields = {
+        "task": about.task,
+        "kpt_shape": about.keypoint_shape and list(about.keypoint_shape),
+        "names": dict(about.names),
+    }
+    given = {key: value for key, value in fields.items() if value is not None}
+    return str(yaml.safe_dump(given, allow_unicode=True, sort_keys=False)).encode()

@@ -8,9 +8,11 @@ import numpy as np
 
 from boxcull.arrays import Floats, Shape
 from boxcull.detections import Detections
-from boxcull.formats.records import located, read_text
+from boxcull.formats.records import as_text, located
 from boxcull.formats.yolo_folder import Description
+from boxcull.geometry.conversion import convert_boxes
 from boxcull.geometry.masks import Masks
+from boxcull.geometry.rotated import to_points
 
 # Boxes may stick out of the image, but coordinates beyond this are pixels or keypoints' flags.
 _REACH = 1.99
@@ -27,7 +29,7 @@ class Line(NamedTuple):
 
 def read_lines(path: Path, about: Description) -> list[Line]:
     lines = []
-    for number, text in enumerate(read_text(path).splitlines(), 1):
+    for number, text in enumerate(as_text(path.read_bytes(), path).splitlines(), 1):
         if words := text.partition("#")[0].split():
             with located(path, f"line {number}"):
                 lines.append(_read_line(words, about))
@@ -64,6 +66,11 @@ def _read_line(words: list[str], about: Description) -> Line:
         raise ValueError(
             "coordinates must run from 0 to 1: divide pixels by the image's width and height, "
             "or, if these are keypoints, give kpt_shape in data.yaml"
+        )
+    if score is not None and not 0 <= score <= 1.001 and about.task is None:
+        raise ValueError(
+            f"it ends in {words[-1]}, which is no score from 0 to 1: remove a track's id, or, if "
+            "these are keypoints, give kpt_shape in data.yaml"
         )
     if len(values) == 4:
         x, y, width, height = values
@@ -116,3 +123,33 @@ def as_detections(
         image_shape=shape,
         **geometry,
     )
+
+
+def spell(detections: Detections) -> list[dict[Any, Any]]:
+    """Each detection's words by their place in the line, and then its "score"."""
+    size = np.array((detections.image_shape or (1, 1))[::-1], float)
+    rows: Any
+    if detections.rotated_boxes is not None:
+        rows = to_points(detections.rotated_boxes.astype(float)).reshape(-1, 4, 2) / size
+    elif detections.masks is not None:
+        pairs = zip(detections.masks.to_polygons(), detections.boxes, strict=True)
+        rows = [_one_ring(rings, box) / size for rings, box in pairs]
+    else:
+        rows = convert_boxes(detections.boxes.astype(float), "xyxy", "cxcywh") / np.tile(size, 2)
+        if detections.keypoints is not None:
+            points = detections.keypoints.astype(float)
+            points[..., :2] /= size
+            rows = [np.append(box, each) for box, each in zip(rows, points, strict=True)]
+    columns = detections.class_ids.tolist(), rows, detections.scores.tolist()
+    return [
+        dict(enumerate([class_id, *(f"{value:.9g}" for value in row.flat)])) | {"score": score}
+        for class_id, row, score in zip(*columns, strict=True)
+    ]
+
+
+def _one_ring(rings: list[Floats], box: Floats) -> Floats:
+    """A line holds one polygon, so a mask's parts and holes are tied by bridges of no width."""
+    if not len(rings):
+        return box[[0, 1, 2, 3, 0, 1]].reshape(3, 2)
+    first, *others = rings
+    return np.vstack([first, *(part for r in others for part in (first[:1], r, r[:1]))])
