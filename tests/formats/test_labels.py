@@ -14,7 +14,7 @@ from boxcull.heads.coco import COCO_NAMES
 DATASET = {
     "images": [
         {"id": 7, "file_name": "a.jpg", "height": 10, "width": 20},
-        {"id": 3, "file_name": "b.jpg", "height": 10, "width": 20},
+        {"id": 3, "file_name": "b.jpg", "height": 10.0, "width": 20.0},
     ],
     "categories": [{"id": 5, "name": "dog"}, {"id": 9, "name": "Cat"}],
     "annotations": [

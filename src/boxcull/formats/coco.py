@@ -43,7 +43,13 @@ def read_dataset(path: Path, document: Any, masks: bool, scored: bool = False) -
             objects = groups.get(image_id, [])
             shape = None
             if image.get("height") or image.get("width"):
-                shape = as_shape((image["height"], image["width"]), "height and width")
+                # Some labelling tools write 480.0.
+                sides = (image["height"], image["width"])
+                whole = [
+                    int(side) if isinstance(side, float) and side.is_integer() else side
+                    for side in sides
+                ]
+                shape = as_shape(whole, "height and width")
             scores = [each.get("score", 1.0) if scored else 1.0 for each in objects]
             areas = [each.get("area") for each in objects]
             images.append(

@@ -91,6 +91,10 @@ def located(*place: object) -> Iterator[None]:
         raise ValueError(f"{where}: {error}") from None
 
 
+def read_text(path: Path) -> str:
+    return as_text(path.read_bytes(), path)
+
+
 def as_text(content: bytes, path: Path) -> str:
     try:
         text = content.decode("utf-8-sig")

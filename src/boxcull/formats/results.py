@@ -1,6 +1,7 @@
 """boxcull's own results file, as JSON and as JSON Lines. docs/files.md is its specification."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -38,8 +39,9 @@ def read(source: Source) -> Document:
 
 def read_lines(source: Source) -> Document:
     records, names = [], NO_NAMES
+    text = as_text(source.content, source.path)
     # Not splitlines, which also cuts at characters that JSON allows in a label.
-    for number, line in enumerate(as_text(source.content, source.path).split("\n"), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if not line.strip():
             continue
         with located(source.path, f"line {number}"):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from boxcull.extras import requires
 from boxcull.formats.name_lists import read_class_names
-from boxcull.formats.records import ImageFiles, ImageIndex, as_text, located
+from boxcull.formats.records import ImageFiles, ImageIndex, located, read_text
 from boxcull.names import NO_NAMES, ClassNames, as_class_names
 
 _IMAGE_SUFFIXES = {".avif", ".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
@@ -97,13 +97,15 @@ def _read_yaml(path: Path) -> Description:
     with requires("files"):
         import yaml
 
-    text = as_text(path.read_bytes(), path)
+    text = read_text(path)
     with located(path):
         try:
             # This loader keeps every value as text, so a class named "no" or "1.10" stays so.
             fields = yaml.load(text, yaml.BaseLoader)
         except yaml.YAMLError as error:
             raise ValueError(f"this is not valid YAML ({' '.join(str(error).split())})") from None
+        if not isinstance(fields, dict):
+            raise ValueError('it has no "names": add them, as in names: [cat, dog]')
         names, shape = as_class_names(fields["names"]), None
         if "kpt_shape" in fields:
             count, values = map(int, fields["kpt_shape"])

@@ -8,7 +8,7 @@ import numpy as np
 
 from boxcull.arrays import Floats, Shape
 from boxcull.detections import Detections
-from boxcull.formats.records import as_text, located
+from boxcull.formats.records import located, read_text
 from boxcull.formats.yolo_folder import Description
 from boxcull.geometry.conversion import convert_boxes
 from boxcull.geometry.masks import Masks
@@ -29,7 +29,7 @@ class Line(NamedTuple):
 
 def read_lines(path: Path, about: Description) -> list[Line]:
     lines = []
-    for number, text in enumerate(as_text(path.read_bytes(), path).splitlines(), 1):
+    for number, text in enumerate(read_text(path).splitlines(), 1):
         if words := text.partition("#")[0].split():
             with located(path, f"line {number}"):
                 lines.append(_read_line(words, about))
