@@ -72,6 +72,12 @@ def test_images_are_suppressed_apart_and_keys_pass_through(run):
     assert outcome.notes == ["Kept 2 of 3 detections in 2 images"]
 
 
+def test_class_names_for_a_file_of_ids(run):
+    Path("in.csv").write_text("x1,y1,x2,y2,score,class\n0,0,9,9,.5,0\n0,0,9,9,.6,1\n")
+    out = run("nms in.csv --class-names cat,dog --classes cat --format plain").out
+    assert json.loads(out) == {"cat": [[0, 0, 9, 9, 0.5]]}
+
+
 def test_standard_input(run, monkeypatch):
     text = b"x1,y1,x2,y2,score\n0,0,9,9,.5\n0,0,9,9,.6\n"
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text)))
@@ -82,6 +88,7 @@ def test_standard_input(run, monkeypatch):
     ("flags", "message"),
     [
         ("-o cups.json", "would overwrite the input"),
+        ("--class-names a,b", "names its classes already"),
         ("--images .", "--images is for yolo"),
         ("--classes cop", "did you mean 'cup'"),
         ("--format coco", "--format coco names each image"),

@@ -6,8 +6,16 @@ from typing import Annotated, Literal, Unpack
 
 from cyclopts import Parameter
 
-from boxcull.cli.flags import RESULTS, DatasetFlag, FormatFlag, FormatName, SuppressionFlags
+from boxcull.cli.flags import (
+    RESULTS,
+    DatasetFlag,
+    FormatFlag,
+    FormatName,
+    SuppressionFlags,
+    spelled,
+)
 from boxcull.cli.notes import counted, note
+from boxcull.cli.values import files_behind, parse_class_names
 
 # The measures that stay the same when an image is stretched, and so need no image sizes.
 _SCALE_FREE = ("iou", "giou", "ios")
@@ -20,6 +28,7 @@ def nms(
     input_format: Annotated[FormatName | None, Parameter(metavar="NAME")] = None,
     box_format: Literal["xyxy", "xywh", "cxcywh", "yxyx"] | None = None,
     images: Annotated[Path | None, Parameter(metavar="FOLDER")] = None,
+    class_names: Annotated[list[str] | None, spelled("A,B|FILE", parse_class_names)] = None,
     output: Annotated[
         str | None, Parameter(alias="-o", group=RESULTS, metavar="PATH", allow_leading_hyphen=True)
     ] = None,
@@ -34,11 +43,13 @@ def nms(
         input_format: The file's format, where its name and content do not tell.
         box_format: For {"label": [rows]}, and for a CSV file with the columns x, y, w, h.
         images: For a YOLO folder, its images (the "images" beside its "labels").
+        class_names: A name for each class id, for a file that has none.
         output: Write to this file or folder, not to standard output.
     """
     from boxcull.cli.destinations import Output
     from boxcull.formats.files import as_dataset
     from boxcull.formats.protocol import Source
+    from boxcull.formats.records import named
     from boxcull.formats.suppressing import suppress_records
     from boxcull.formats.table import FORMATS, format_to_read, format_to_write, require_use
 
@@ -54,12 +65,14 @@ def nms(
     require_use([given, wanted], dataset=dataset)
     is_folder = FORMATS[wanted].kind == "folder" and (wanted != given or file.is_dir())
     target = Output(output or "-", wanted, is_folder)
-    target.check([], [file, *([dataset] if dataset else [])])
+    target.check([], [file, *filter(None, [dataset]), *files_behind({"class_names": class_names})])
 
     overlap = options.get("overlap") or "iou"
     source.masks = wanted != given or overlap in ("mask", "mask_ios")
     source.pixels = wanted != given or overlap not in _SCALE_FREE
     document = FORMATS[given].read(source)
+    if class_names is not None:
+        document = document._replace(records=named(document.records, class_names))
     kept = suppress_records(document.records, options)
     # A dataset that is given for a dataset asks for its ids.
     if wanted == given and not (given == "coco" and dataset):

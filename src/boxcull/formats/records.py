@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from boxcull.arrays import Array, Floats
 from boxcull.detections import Detections
-from boxcull.names import ClassNames
+from boxcull.names import ClassNames, NamesLike, as_class_names
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ImageFiles: TypeAlias = PathLike | Iterable[PathLike]
@@ -104,6 +104,16 @@ def as_text(content: bytes, path: Path) -> str:
     if "\0" in text[:4]:
         raise ValueError(f"{path} is not UTF-8 text: save the file as UTF-8")
     return text
+
+
+def named(records: list[Record], class_names: NamesLike) -> list[Record]:
+    """With names for classes that have only ids."""
+    if any(record.detections.class_names for record in records):
+        raise ValueError("the file names its classes already: leave out class_names=")
+    names = as_class_names(class_names)
+    return [
+        each._replace(detections=each.detections.replace(class_names=names)) for each in records
+    ]
 
 
 def geometries_of(detections: Detections) -> list[str]:
