@@ -46,6 +46,18 @@ def test_map_equals_pycocotools(scene, kind, field):
     assert getattr(result.by_class["cat"], field).map == pytest.approx(cats)
 
 
+def test_coco_results_are_matched_by_their_ids(scene, tmp_path):
+    objects = json.loads(scene.labels.read_text())["annotations"]
+    results = [
+        {key: each[key] for key in ("image_id", "category_id", "bbox")} | {"score": 0.9}
+        for each in objects
+        if not each["iscrowd"]
+    ]
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    result = evaluate(tmp_path / "results.json", labels=scene.labels)
+    assert (result.f1, result.boxes.map, result.images) == (1, 1, 40)
+
+
 def test_counts_honour_crowds_and_a_strict_threshold():
     boxes = [A, A, [55, 55, 65, 65], B, [0, 40, 9, 49]]
     scores = np.float32([0.9, 0.8, 0.7, 0.3, 0.6])

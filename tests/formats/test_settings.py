@@ -77,6 +77,9 @@ def test_every_option_round_trips(path, method):
     [
         ("version = 2", "upgrade boxcull"),
         ('version = "1"', "write version = 1"),
+        ("", "is empty"),
+        ("iou_threshold = 45", "pass 0.45"),
+        ('score_threshold = {cat = ""}', "'score_threshold' must be a"),
         ("conf = 0.3", "did you mean score_threshold"),
         ("iou_threshold = 0,5", "not valid TOML.*line 1"),
         ('class_agnostic = "false"', "true or false"),

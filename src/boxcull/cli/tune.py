@@ -91,7 +91,7 @@ def tune(
 
 
 def _print_counts(grid: "Grid", images: int) -> None:
-    print(f"Mean detections an image, over {counted(images, 'image')}:\n")
+    print(f"Mean detections per image, over {counted(images, 'image')}:\n")
     rows = [
         ["fixed" if score is None else f"{score:.2f}", *(f"{count:.1f}" for count in counts)]
         for score, counts in zip(grid.scores, grid.values.T, strict=True)
@@ -145,5 +145,6 @@ def _verdict(tuning: "Tuning", name: str) -> str:
         return text + (f", short of {wanted:g}: ask for more." if after < wanted else ".")
     if tuning.gain <= 0:
         return f"{text}. Tuning gained nothing here: keep the settings that you had."
-    chance = tuning.interval and tuning.interval[0] <= 0
-    return text + (". That may be chance." if chance else ".")
+    if tuning.interval is None:
+        return f"{text}. On few images, a small gain may be chance."
+    return text + (". That may be chance." if tuning.interval[0] <= 0 else ".")

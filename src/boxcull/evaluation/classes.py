@@ -65,7 +65,7 @@ def match_classes(
         labelled = {class_id: name for class_id, name in labelled.items() if _key(name) in known}
     judged = {_key(name): name for name in labelled.values()}
     numbers = {key: number for number, key in enumerate(judged)}
-    notes = []
+    notes = [] if names and theirs else ["Classes are matched by id, since one side has no names."]
     if lacking := [n for i, n in labelled.items() if i in used and _key(n) not in known]:
         notes.append(f"Counted as missed, since the detections lack the class: {_some(lacking)}.")
     if extra := [name for name in found.values() if _key(name) not in numbers]:

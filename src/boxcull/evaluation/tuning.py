@@ -195,4 +195,4 @@ def _sweep(recordings: Sequence[Recording], fixed: dict[str, Any]) -> Sweep:
 
     counts = [[mean_count(row.options(score_threshold=score)) for score in scores] for row in rows]
     ious = [row.iou_threshold for row in rows]
-    return Sweep(Grid("Detections an image", ious, scores, np.array(counts)))
+    return Sweep(Grid("Mean detections per image", ious, scores, np.array(counts)))

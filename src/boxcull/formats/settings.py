@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from boxcull.arrays import as_fraction, as_number
 from boxcull.extras import requires
 from boxcull.formats.records import PathLike, located, read_text
 from boxcull.formats.writing import write_atomically
@@ -42,10 +43,14 @@ def read_settings(path: PathLike) -> dict[str, Any]:
             f"{path} is not valid TOML: {error}: write lines such as iou_threshold = 0.5 "
             'and method = "soft"'
         ) from None
+    if not settings:
+        raise ValueError(f"{path} is empty: write lines such as iou_threshold = 0.5")
     # A file typed by hand may leave it out, and so means the first version for ever.
     version = settings.pop("version", 1)
     if type(version) is not int or version < 1:
-        raise ValueError(f"{path} has {version!r} as its version: write version = {VERSION}")
+        raise ValueError(
+            f"{path} has {version!r} as its version: write version = {VERSION}, unquoted"
+        )
     if version > VERSION:
         raise ValueError(
             f"{path} has format version {version}, and this release reads up to {VERSION}: "
@@ -64,6 +69,11 @@ def _read_value(name: str, value: Any) -> Any:
     for names, (kinds, wanted) in _KINDS.items():
         if name in names and type(value) not in kinds:
             raise ValueError(f"{name!r} is {value!r}: write {wanted}")
+    if name.endswith("_threshold"):
+        # Checked here too, so that the error names the file. Saved scores may be any numbers.
+        check = as_fraction if name == "iou_threshold" else as_number
+        for number in value.values() if isinstance(value, dict) else [value]:
+            check(number, repr(name))
     if name == "quantization" and isinstance(value, list):
         return [None if each == "none" else each for each in value]
     if name not in _OBJECTS or not isinstance(value, dict):
