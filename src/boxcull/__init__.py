@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from boxcull.tiling.grid import tile_windows as tile_windows
     from boxcull.tiling.merging import merge_tiles as merge_tiles
     from boxcull.tiling.tiled import Tiled as Tiled
+    from boxcull.tracking.tracker import Tracker as Tracker
 
 _HOMES = {
     "Candidates": "heads.protocol",
@@ -56,6 +57,7 @@ _HOMES = {
     "Recipe": "heads.protocol",
     "SoftNMS": "suppression.methods",
     "Tiled": "tiling.tiled",
+    "Tracker": "tracking.tracker",
     "Transform": "geometry.transform",
     "batched_nms": "suppression.functions",
     "convert_boxes": "geometry.conversion",

@@ -29,7 +29,7 @@ from boxcull.names import ClassNames, NamesLike, as_class_names, printable
 Column = Literal["box", "score", "class"]
 _ARRAY_COLUMNS: tuple[Column, ...] = ("box", "score", "class")
 _GEOMETRIES = ("masks", "keypoints", "rotated_boxes")
-_ROW_FIELDS = ("boxes", "scores", "class_ids", "source_indices", *_GEOMETRIES)
+_ROW_FIELDS = ("boxes", "scores", "class_ids", "source_indices", "track_ids", *_GEOMETRIES)
 _PRINTED_ROWS = 10
 
 
@@ -52,6 +52,7 @@ class Detections:
         class_names: A name for each class id, as far as they are known.
         image_shape: (height, width), or None.
         source_indices: (N,) the anchor or row that each came from, or None.
+        track_ids: (N,) from a `Tracker`, or None.
         masks: `Masks`, or None. A dense (N, height, width) array may be given.
         keypoints: (N, K, 3) as x, y and confidence, or (N, K, 2), or None.
         rotated_boxes: (N, 5) cxcywhr, or None. `boxes` then holds their upright bounds.
@@ -63,6 +64,7 @@ class Detections:
     class_names: ClassNames
     image_shape: Shape | None = None
     source_indices: Indices | None = None
+    track_ids: Indices | None = None
     masks: Masks | None = None
     keypoints: Floats | None = None
     rotated_boxes: Floats | None = None
@@ -76,6 +78,7 @@ class Detections:
         class_names: NamesLike | None = None,
         image_shape: ShapeLike | None = None,
         source_indices: ArrayLike | None = None,
+        track_ids: ArrayLike | None = None,
         masks: Masks | ArrayLike | None = None,
         keypoints: ArrayLike | None = None,
         rotated_boxes: ArrayLike | None = None,
@@ -89,6 +92,8 @@ class Detections:
         }
         if source_indices is not None:
             columns["source_indices"] = as_ids(source_indices, count, "source_indices")
+        if track_ids is not None:
+            columns["track_ids"] = as_ids(track_ids, count, "track_ids")
         if keypoints is not None:
             columns["keypoints"] = as_keypoints(keypoints, count)
         if rotated_boxes is not None:
