@@ -7,12 +7,15 @@ __version__ = "0.1.0"
 # Spelled out because importing `typing` would cost more than the rest of `import boxcull`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from boxcull.benchmarking import bench as bench
     from boxcull.detections import Detections as Detections
     from boxcull.detector import Detector as Detector
     from boxcull.detector.inspection import inspect_model as inspect_model
     from boxcull.drawing import draw as draw
     from boxcull.evaluation.evaluating import evaluate as evaluate
     from boxcull.evaluation.tuning import tune as tune
+    from boxcull.explaining import explain as explain
+    from boxcull.explaining.facts import Explanation as Explanation
     from boxcull.formats.files import open_writer as open_writer
     from boxcull.formats.files import read_detections as read_detections
     from boxcull.formats.files import write_detections as write_detections
@@ -49,6 +52,7 @@ _HOMES = {
     "Candidates": "heads.protocol",
     "Detections": "detections",
     "Detector": "detector",
+    "Explanation": "explaining.facts",
     "Head": "heads.protocol",
     "Masks": "geometry.masks",
     "MatrixNMS": "suppression.methods",
@@ -60,9 +64,11 @@ _HOMES = {
     "Tracker": "tracking.tracker",
     "Transform": "geometry.transform",
     "batched_nms": "suppression.functions",
+    "bench": "benchmarking",
     "convert_boxes": "geometry.conversion",
     "draw": "drawing",
     "evaluate": "evaluation.evaluating",
+    "explain": "explaining",
     "fuse": "operations.fusing",
     "inspect_model": "detector.inspection",
     "iou": "geometry.pairwise",

@@ -66,12 +66,12 @@ def lowest(threshold: float | ByClass) -> float:
     return threshold
 
 
-def _by_row(threshold: float | ByClass, class_ids: Indices) -> Any:
+def by_row(threshold: float | ByClass, class_ids: Indices) -> Any:
     return threshold.of(class_ids) if isinstance(threshold, ByClass) else threshold
 
 
 def above(scores: Floats, threshold: float | ByClass, class_ids: Indices) -> Array:
-    return scores > np.asarray(_by_row(threshold, class_ids), scores.dtype)
+    return scores > np.asarray(by_row(threshold, class_ids), scores.dtype)
 
 
 def read_overlap(overlap: object) -> str | OKS:
@@ -186,7 +186,7 @@ def candidates_for(
     if rules.max_candidates < len(scores):
         rows = rank(scores, rows)[: rules.max_candidates]
     groups = None if rules.class_agnostic else class_ids
-    return Pool(shapes, scores, groups, _by_row(rules.iou_threshold, class_ids), rows)
+    return Pool(shapes, scores, groups, by_row(rules.iou_threshold, class_ids), rows)
 
 
 def choose(
@@ -202,7 +202,7 @@ def choose(
     if method == "greedy":
         return greedy(pool), scores, None
     if isinstance(method, Decaying):
-        floors = _by_row(rules.score_threshold, class_ids)
+        floors = by_row(rules.score_threshold, class_ids)
         rows, lowered = engines.decay(method, pool, floors, NO_LIMIT)
         scores = scores.copy()
         scores[rows] = lowered

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from boxcull import __version__
+from boxcull.cli.bench import bench
 from boxcull.cli.config import with_settings
 from boxcull.cli.detect import detect
 from boxcull.cli.evaluate import evaluate
@@ -15,7 +16,7 @@ from boxcull.cli.notes import announcing_compilation
 from boxcull.cli.postprocess import postprocess
 from boxcull.cli.tune import tune
 
-COMMANDS = (detect, inspect, postprocess, nms, evaluate, tune)
+COMMANDS = (detect, inspect, postprocess, nms, evaluate, tune, bench)
 
 app = App(
     name="boxcull",

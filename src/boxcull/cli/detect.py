@@ -7,6 +7,7 @@ from typing import Annotated, Unpack
 from cyclopts import Parameter
 
 import boxcull
+from boxcull.cli.explaining import Explainer, ExplainFlag
 from boxcull.cli.failures import FAILED, describe
 from boxcull.cli.flags import DatasetFlag, DetectorFlags, DrawFlag, FontFlag, FormatFlag, OutputFlag
 from boxcull.cli.notes import note
@@ -22,6 +23,7 @@ def detect(
     format: FormatFlag = None,
     dataset: DatasetFlag = None,
     draw: DrawFlag = None,
+    explain: ExplainFlag = None,
     font: FontFlag = None,
     **options: Unpack[DetectorFlags],
 ) -> int:
@@ -35,12 +37,14 @@ def detect(
     from boxcull.media.images import read_image
 
     paths = list(dict.fromkeys(images))
+    inputs = [Path(model), *files_behind(options)]
+    explainer = None if explain is None else Explainer(explain, draw, font, paths, inputs)
     destinations = Destinations(
         output,
         draw,
-        font,
+        None if explainer and draw is None else font,
         images=paths,
-        other_inputs=[Path(model), *files_behind(options)],
+        other_inputs=inputs,
         format=format,
         dataset=dataset,
     )
@@ -57,7 +61,11 @@ def detect(
                 note(f"skipped: {describe(error)}")
                 skipped.append(path)
                 continue
-            yield Result(str(path), detector(image), path, image)
+            if explainer:
+                found = explainer.save(boxcull.explain(detector, image), path, image)
+            else:
+                found = detector(image)
+            yield Result(str(path), found, path, image)
         if len(skipped) == len(paths):
             raise ValueError(f"none of the {len(paths)} images could be read")
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 from cyclopts import Parameter
 
 import boxcull
+from boxcull.cli.explaining import Explainer, ExplainFlag
 from boxcull.cli.failures import UsageError
 from boxcull.cli.flags import (
     DatasetFlag,
@@ -39,6 +40,7 @@ def postprocess(
     format: FormatFlag = None,
     dataset: DatasetFlag = None,
     draw: DrawFlag = None,
+    explain: ExplainFlag = None,
     font: FontFlag = None,
     **options: Unpack[DecodingFlags],
 ) -> None:
@@ -54,14 +56,16 @@ def postprocess(
         raise UsageError("--resize needs the photo that was resized: add --image PHOTO")
     from boxcull.cli.destinations import Destinations, Result
     from boxcull.formats.tensors import read_outputs
-    from boxcull.heads.outputs import one_image, wanted_outputs
+    from boxcull.heads.outputs import each_image, one_image, wanted_outputs
 
+    inputs = [tensor, *files_behind(options)]
+    explainer = None if explain is None else Explainer(explain, draw, font, images, inputs)
     destinations = Destinations(
         output,
         draw,
-        font,
+        None if explainer and draw is None else font,
         images=images,
-        other_inputs=[tensor, *files_behind(options)],
+        other_inputs=inputs,
         format=format,
         dataset=dataset,
     )
@@ -75,7 +79,14 @@ def postprocess(
             "give --image once for each, in the same order"
         )
     transforms = _transforms(arrays, images, resize, options) if images else None
-    if count == 1:
+    if explainer and transforms:
+        found = [
+            explainer.save(boxcull.explain(outputs, transform, **options), path)
+            for outputs, transform, path in zip(
+                each_image(arrays) if count > 1 else [arrays], transforms, images, strict=True
+            )
+        ]
+    elif count == 1:
         found = [boxcull.postprocess(arrays, transforms[0] if transforms else None, **options)]
     else:
         found = boxcull.postprocess_batch(arrays, transforms, **options)

@@ -94,7 +94,7 @@ def draw(
     """
     picture = read_image(image, channel_order)
     shape = picture.pixels.shape[0], picture.pixels.shape[1]
-    _check_detections(detections, shape)
+    check_detections(detections, shape)
     thickness = _pixels(line_width, "line_width") or max(round(_side(shape) / 400 + 0.4), 1)
     size = _pixels(font_size, "font_size") or _font_size(shape, len(detections))
     threshold = as_fraction(keypoint_threshold, "keypoint_threshold")
@@ -142,7 +142,7 @@ def draw(
     return Image.fromarray(pixels) if isinstance(image, Image.Image) else pixels
 
 
-def _check_detections(detections: Any, shape: Shape) -> None:
+def check_detections(detections: Any, shape: Shape) -> None:
     if not isinstance(detections, Detections):
         raise TypeError(
             f"detections must be one image's Detections, not {type(detections).__name__}: "

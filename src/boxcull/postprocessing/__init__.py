@@ -14,7 +14,7 @@ from boxcull.heads.reading import Reading
 from boxcull.names import ClassNames
 from boxcull.options import DecodingOptions, check_options
 from boxcull.postprocessing.finishing import finish
-from boxcull.postprocessing.planning import check_decoding_options, given_names, plan
+from boxcull.postprocessing.planning import Steps, check_decoding_options, given_names, plan
 
 __all__ = [
     "check_decoding_options",
@@ -22,6 +22,7 @@ __all__ = [
     "postprocess",
     "postprocess_batch",
     "recognise",
+    "settle",
 ]
 
 _shape_of = operator.attrgetter("shape")
@@ -93,6 +94,14 @@ def infer_input_shape(output: Any, **options: Unpack[DecodingOptions]) -> Shape:
 
 
 def _postprocess(outputs: list[Array], transform: Transform | None, options: Any) -> Detections:
+    outputs, steps = settle(outputs, transform, options)
+    return finish(steps.head.decode(outputs, steps.request), steps, transform)
+
+
+def settle(
+    outputs: list[Array], transform: Transform | None, options: Any
+) -> tuple[list[Array], Steps]:
+    """One image's outputs as its head takes them, and the steps that the options ask for."""
     if transform is not None and not isinstance(transform, Transform):
         raise TypeError(
             f"transform must be a Transform, not {type(transform).__name__}: take it from "
@@ -105,4 +114,4 @@ def _postprocess(outputs: list[Array], transform: Transform | None, options: Any
     steps = planned.settled or planned.steps_for(outputs)
     if not isinstance(steps.head, Reading):
         outputs = [output[...] for output in outputs]
-    return finish(steps.head.decode(outputs, steps.request), steps, transform)
+    return outputs, steps

@@ -25,8 +25,11 @@ from boxcull.postprocessing.planning import Steps
 from boxcull.rules import choose
 
 
-def finish(found: Candidates, steps: Steps, transform: Transform | None) -> Detections:
-    head, names, rules, request = steps
+def ready(
+    found: Candidates, steps: Steps, transform: Transform | None
+) -> tuple[Candidates, Transform | None]:
+    """The candidates that are sound, and the transform that `finish` needs for them."""
+    head, _, _, request = steps
     if not isinstance(head, Reading):
         found = _checked(found, request.score_floor)
     if not all_ordinary(found.boxes):
@@ -36,6 +39,12 @@ def finish(found: Candidates, steps: Steps, transform: Transform | None) -> Dete
         if shape is None:
             raise ValueError("masks need the size of the model's input: pass input_shape")
         transform = Transform.stretch(shape, shape)
+    return found, transform
+
+
+def finish(found: Candidates, steps: Steps, transform: Transform | None) -> Detections:
+    _, names, rules, request = steps
+    found, transform = ready(found, steps, transform)
     boxes, scores, class_ids, sources, rotated, keypoints, masks = found
     if rotated is None and rules.overlap in KINDS and rules.method != "merge":
         shapes = box_shapes(boxes, rules.overlap)  # type: ignore[arg-type]
@@ -72,10 +81,8 @@ def finish(found: Candidates, steps: Steps, transform: Transform | None) -> Dete
     )
 
 
-def _suppress_in_full(
-    found: Candidates, steps: Steps, transform: Transform | None
-) -> tuple[Indices, Candidates]:
-    """For measures and methods that need more than upright boxes, or that change the geometry."""
+def as_compared(found: Candidates, steps: Steps, transform: Transform | None) -> Detections:
+    """The candidates as suppression sees them, each with its row as its source index."""
     rules, everyone = steps.rules, np.arange(len(found.scores))
     columns: dict[str, Any] = {"rotated_boxes": found.rotated_boxes}
     if isinstance(rules.overlap, OKS) and not found.keypoints:
@@ -86,7 +93,7 @@ def _suppress_in_full(
         if not (found.masks and transform):
             raise ValueError(f'overlap="{rules.overlap}" compares masks, but this head gives none')
         columns["masks"] = found.masks(everyone, transform.boxes_to_image(found.boxes), transform)
-    staged = Detections._adopt(
+    return Detections._adopt(
         boxes=found.boxes.copy(),
         scores=found.scores.copy(),
         class_ids=found.class_ids.copy(),
@@ -94,7 +101,14 @@ def _suppress_in_full(
         class_names=steps.names,
         **columns,
     )
-    kept = apply_rules(rules._replace(max_detections=NO_LIMIT), staged)
+
+
+def _suppress_in_full(
+    found: Candidates, steps: Steps, transform: Transform | None
+) -> tuple[Indices, Candidates]:
+    """For measures and methods that need more than upright boxes, or that change the geometry."""
+    staged = as_compared(found, steps, transform)
+    kept = apply_rules(steps.rules._replace(max_detections=NO_LIMIT), staged)
     rows = np.array(kept.source_indices)
 
     def by_row(name: str) -> Any:
