@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from boxcull.tiling.grid import tile_windows as tile_windows
     from boxcull.tiling.merging import merge_tiles as merge_tiles
     from boxcull.tiling.tiled import Tiled as Tiled
+    from boxcull.tracked import Tracked as Tracked
     from boxcull.tracking.tracker import Tracker as Tracker
 
 _HOMES = {
@@ -61,6 +62,7 @@ _HOMES = {
     "Recipe": "heads.protocol",
     "SoftNMS": "suppression.methods",
     "Tiled": "tiling.tiled",
+    "Tracked": "tracked",
     "Tracker": "tracking.tracker",
     "Transform": "geometry.transform",
     "batched_nms": "suppression.functions",

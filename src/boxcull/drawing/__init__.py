@@ -14,7 +14,7 @@ from boxcull.drawing.painting import paint_labels, paint_outlines
 from boxcull.drawing.placement import corner_anchors, place_labels
 from boxcull.drawing.skeletons import Skeleton, paint_poses
 from boxcull.drawing.strokes import paint_strokes
-from boxcull.drawing.text import BLANK, Mask, line_height, name_mask, score_mask
+from boxcull.drawing.text import BLANK, Mask, line_height, name_mask, score_mask, track_mask
 from boxcull.drawing.tinting import paint_masks
 from boxcull.extras import requires
 from boxcull.geometry.conversion import convert_boxes
@@ -75,6 +75,8 @@ def draw(
 ) -> Pixels | Image.Image:
     """A new picture with each detection's box, mask, keypoints, name and score, the best on top.
 
+    Each class has its colour; where the detections have `track_ids`, each track has.
+
     Args:
         image: The image that the detections were found in. It is not changed.
         detections: What to draw.
@@ -83,7 +85,7 @@ def draw(
             and a name that none can show is drawn as its class id.
         font_size: In pixels. By default it suits the picture's size and how crowded it is.
         line_width: In pixels. By default it suits the picture's size.
-        show_labels: Whether to write class names.
+        show_labels: Whether to write class names, and the ids of tracks.
         show_scores: Whether to write scores.
         skeleton: The pairs of keypoints to join, counted from 0, or a mapping from "left",
             "right" and "middle" to such pairs. By default 17 keypoints get COCO's.
@@ -108,7 +110,8 @@ def draw(
     canvas = pixels.reshape(shape[0], -1)
     shown, boxes = _visible(detections.boxes, np.argsort(-detections.scores, stable=True), shape)
     class_ids = detections.class_ids[shown].tolist()
-    colors = _joined(list(map(class_colors, class_ids))).reshape(-1, 2, 3)
+    track_ids = None if detections.track_ids is None else detections.track_ids[shown].tolist()
+    colors = _joined(list(map(class_colors, track_ids or class_ids))).reshape(-1, 2, 3)
     if order == "bgr":
         colors = colors[..., ::-1].copy()
     fills = colors[:, 0]
@@ -130,7 +133,7 @@ def draw(
         anchors = boxes if outlines is None else corner_anchors(outlines, shape)
         names = detections.class_names.labels(class_ids) if show_labels else None
         scores = detections.scores[shown].tolist() if show_scores else None
-        masks = _masks(class_ids, names, scores, font_file, size, shape[1])
+        masks = _masks(class_ids, track_ids, names, scores, font_file, size, shape[1])
         widths = np.array([mask.width for mask in masks], np.int64).reshape(-1, 2)
         if font_size is None and _side(shape) < _THUMBNAIL_SIDE:
             covered = np.cumsum(widths.sum(axis=1)) * height / (shape[0] * shape[1])
@@ -189,6 +192,7 @@ def _visible(boxes: Floats, rows: Indices, shape: Shape) -> tuple[Indices, Indic
 
 def _masks(
     class_ids: list[int],
+    track_ids: list[int] | None,
     names: list[str] | None,
     scores: list[float] | None,
     font: FontFile,
@@ -198,7 +202,10 @@ def _masks(
     """Each detection's name and then its score, together no wider than `room`."""
     masks: list[Mask] = []
     for row, class_id in enumerate(class_ids):
-        name = name_mask(names[row], class_id, font, size, room) if names else BLANK
+        if names and track_ids:
+            name = track_mask(track_ids[row], names[row], class_id, font, size, room)
+        else:
+            name = name_mask(names[row], class_id, font, size, room) if names else BLANK
         score = score_mask(f"{scores[row]:.2f}", font, size) if scores else BLANK
         masks += name, score if name.width + score.width <= room else BLANK
     return masks

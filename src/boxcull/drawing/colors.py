@@ -1,4 +1,4 @@
-"""A steady colour for each class, and text that can be read on it."""
+"""A steady colour for each class or track, and text that can be read on it."""
 
 import colorsys
 import functools

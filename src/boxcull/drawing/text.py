@@ -5,6 +5,8 @@ import math
 import unicodedata
 from typing import NamedTuple
 
+import numpy as np
+
 from boxcull.drawing.fonts import FontFile, Run, load_font, split_by_font
 from boxcull.extras import requires
 from boxcull.names import printable
@@ -45,6 +47,19 @@ def name_mask(name: str, class_id: int, font: FontFile, size: int, room: int) ->
             return _render(runs, size, margin, margin)
     mask = _render(split_by_font(str(class_id), font) or (), size, margin, margin)
     return mask if mask.width <= room else BLANK
+
+
+@functools.lru_cache(4096)
+def track_mask(
+    track_id: int, name: str, class_id: int, font: FontFile, size: int, room: int
+) -> Mask:
+    """A track's id, and as much of its name as there is room for."""
+    number = _render(split_by_font(f"#{track_id}", font) or (), size, max(size // 4, 1), 0)
+    if number.width > room:
+        return BLANK
+    parts = number, name_mask(name, class_id, font, size, room - number.width)
+    rows = [np.frombuffer(x.coverage, np.uint8).reshape(line_height(size), x.width) for x in parts]
+    return Mask(sum(part.width for part in parts), np.hstack(rows).tobytes())
 
 
 @functools.lru_cache(2048)

@@ -1,17 +1,18 @@
 """Detections in, the same objects with lasting ids out."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from boxcull.arrays import FLOAT64, INT64, Floats, as_fraction, as_limit
+from boxcull.arrays import FLOAT64, INT64, Floats, as_fraction, as_limit, as_number
 from boxcull.detections import Detections
 from boxcull.geometry.overlap import box_shapes
 from boxcull.geometry.pairwise import pairwise
 from boxcull.names import ClassNames
 from boxcull.operations.inputs import require_detections
-from boxcull.options import Threshold
+from boxcull.options import SuppressionOptions, Threshold
 from boxcull.rules import ByClass, above, read_rules
 from boxcull.tracking import tracks
 from boxcull.tracking.association import associate
@@ -46,7 +47,8 @@ class Tracker:
         max_missed: int = 30,
         min_hits: int = 2,
     ) -> None:
-        self.score_threshold, self.low_score = score_threshold, as_fraction(low_score, "low_score")
+        self.score_threshold = _checked(score_threshold)
+        self.low_score = as_fraction(low_score, "low_score")
         self._settings = Settings(
             as_limit(min_hits, "min_hits"),
             as_limit(max_missed, "max_missed"),
@@ -97,7 +99,8 @@ class Tracker:
 
     def _standing(self, detections: Detections) -> Any:
         if detections.class_names is not self._names:
-            rules = read_rules({"score_threshold": self.score_threshold}, detections.class_names)
+            options: SuppressionOptions = {"score_threshold": self.score_threshold}
+            rules = read_rules(options, detections.class_names, default_score=DEFAULT_SCORE)
             self._threshold: float | ByClass = rules.score_threshold
             self._names = detections.class_names
         sure = above(detections.scores, self._threshold, detections.class_ids)
@@ -133,3 +136,10 @@ class Tracker:
             image_shape=shape,
             **columns,
         )
+
+
+def _checked(threshold: Threshold) -> Threshold:
+    """Its numbers; its class names can be checked only against a frame's."""
+    if isinstance(threshold, Mapping):
+        return {key: as_number(x, f"score_threshold[{key!r}]") for key, x in threshold.items()}
+    return as_number(threshold, "score_threshold")
