@@ -1,16 +1,29 @@
 """An image in, Detections out, on ONNX Runtime."""
 
+import copy
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, ValuesView
+from collections.abc import (
+    Callable,
+    Generator,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+    Set,
+    Sized,
+    ValuesView,
+)
 from typing import Any, Self, Unpack, cast
 
 import numpy as np
 
 from boxcull.arrays import Array, Shape
+from boxcull.concurrency import in_groups, in_threads
 from boxcull.detections import Detections
 from boxcull.detector.feeding import Batch, Feeder
 from boxcull.detector.inputs import read_input
 from boxcull.detector.sessions import Model, Network, Provider
+from boxcull.detector.streaming import Pace, pace_of, require_several, snapshots
 from boxcull.formats.records import PathLike
 from boxcull.formats.settings import overridden, read_settings
 from boxcull.geometry.transform import Transform
@@ -19,7 +32,6 @@ from boxcull.heads.metadata import options_from_metadata
 from boxcull.heads.protocol import Head, Recipe
 from boxcull.heads.tasks import Pose
 from boxcull.media.images import (
-    FILE_TYPES,
     ChannelOrder,
     ImageLike,
     check_channel_order,
@@ -46,7 +58,7 @@ class Detector:
         config: A TOML file of options, such as `tune` writes. Arguments override it.
         providers: ONNX Runtime's execution providers, best first, each a name or a
             (name, settings) pair. The CPU by default. One that cannot run is an error.
-        threads: How many threads one run of the model uses. All cores by default.
+        threads: How many threads a call, or a `stream`, runs the model on. All cores by default.
         channel_order: The order of the channels in images that are given as arrays.
         input_quantization: The (scale, zero_point) of an integer input.
         **options: `resize`, `model_channel_order`, `mean` and `scale`, as for `preprocess`; and
@@ -150,6 +162,40 @@ class Detector:
             for outputs, transform in zip(self.infer(batch), batch.transforms, strict=True)
         ]
 
+    def stream(
+        self,
+        images: Iterable[ImageLike],
+        *,
+        channel_order: ChannelOrder | None = None,
+        **overrides: Unpack[DecodingOptions],
+    ) -> Generator[Detections, None, None]:
+        """Detect in images as they come, several at a time, and answer in their order.
+
+        It reads only a few images ahead, so the iterable may be endless, and may reuse one array.
+        """
+        order, given = channel_order or self.channel_order, _given(overrides, DecodingOptions)
+        groups = in_groups(snapshots(images, order), self.pace.batch_size)
+
+        def results() -> Generator[Detections, None, None]:
+            lone = isinstance(images, Sized) and len(images) <= self.pace.batch_size
+            detector = self if lone else self.for_threads()
+            detect = functools.partial(detector.detect_batch, channel_order=order, **given)
+            for found in in_threads(detect, groups, self.pace.runs):
+                yield from found
+
+        return results()
+
+    @property
+    def pace(self) -> Pace:
+        """How many runs `stream` keeps going, and how many images it gives to each."""
+        return pace_of(self._network, self._input.batch_size)
+
+    def for_threads(self) -> Self:
+        """A twin for several threads to share: on the CPU, each run stays on its caller's."""
+        twin = copy.copy(self)
+        twin._network = self._network.single_threaded
+        return twin
+
     def preprocess(
         self,
         images: Iterable[ImageLike],
@@ -159,8 +205,7 @@ class Detector:
         input_shape: int | Sequence[int] | None = None,
     ) -> Iterator[Batch]:
         """The first stage: the images in order, as batches that are made when asked for."""
-        if isinstance(images, FILE_TYPES) or not isinstance(images, Iterable) or _is_one(images):
-            raise TypeError("this takes a list of images: for one, call the detector")
+        require_several(images)
         feeder, order = self._feeder, channel_order or self._arguments["channel_order"]
         if head is not None or input_shape is not None:
             changes = _given({"head": head, "input_shape": input_shape}, DecodingOptions)
@@ -223,6 +268,12 @@ class Detector:
             "an object detector: export a detection model"
         )
 
+    def __copy__(self) -> Self:
+        """It shares the loaded model, which `__reduce__` would load again."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
     def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
         arguments: dict[str, Any] = self._network.settings | self._arguments
         return functools.partial(type(self), self._network.source, **arguments), ()
@@ -250,9 +301,3 @@ def _given(options: Mapping[str, Any], kind: Any) -> dict[str, Any]:
             value = list(value)
         given[name] = value
     return given
-
-
-def _is_one(images: object) -> bool:
-    """Whether this is one image's array, whose rows would pass for grey images."""
-    shape: Sequence[int] = getattr(images, "shape", ())
-    return len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)

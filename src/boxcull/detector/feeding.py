@@ -15,7 +15,7 @@ from boxcull.preprocessing.fitting import detr_shape, fit
 from boxcull.preprocessing.recipes import Encoding
 
 # Larger batches gain little and make a long list of images cost memory without bound.
-_OPEN_BATCH_SIZE = 8
+OPEN_BATCH_SIZE = 8
 
 
 class Batch(NamedTuple):
@@ -45,7 +45,7 @@ class Feeder:
     def batches(self, pictures: Iterable[Picture]) -> Iterator[Batch]:
         """In order. A batch ends where the input's size changes."""
         fitted = ((picture, self.transform(picture.pixels.shape[:2])) for picture in pictures)
-        size = self.model.batch_size or _OPEN_BATCH_SIZE
+        size = self.model.batch_size or OPEN_BATCH_SIZE
         for _, alike in itertools.groupby(fitted, lambda pair: pair[1].input_shape):
             while group := list(itertools.islice(alike, size)):
                 yield self._batch(group)

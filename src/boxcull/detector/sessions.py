@@ -1,5 +1,6 @@
 """Opening and running an ONNX model."""
 
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -43,8 +44,14 @@ class Network:
         self, model: Model, providers: str | Sequence[Provider] | None, threads: int | None
     ) -> None:
         listed = [providers] if isinstance(providers, str) else list(providers or ())
-        self._session = _open_session(model, listed or ["CPUExecutionProvider"], threads)
+        # The model's bytes or its file on this disk, even if it is from the Hub.
+        self.content = model if isinstance(model, bytes) else _existing_file(model)
+        self._session = _open_session(self.content, listed or ["CPUExecutionProvider"], threads)
         self.settings = {"providers": listed, "threads": threads}
+        if isinstance(self.content, str):
+            self.content = str(Path(self.content).absolute())
+        self.threads, self._stamp = threads, _stamp(self.content)
+        self.on_cpu = self._session.get_providers() == ["CPUExecutionProvider"]
         # Absolute, since a copy may be unpickled in another working directory.
         self.source = (
             model if isinstance(model, bytes) or _on_hub(model) else Path(model).absolute()
@@ -58,6 +65,21 @@ class Network:
         outputs: list[Array] = self._session.run(self._wanted, inputs)
         return outputs
 
+    @functools.cached_property
+    def single_threaded(self) -> "Network":
+        """For runs side by side, which get more out of the cores than one run spread over them."""
+        if self.threads == 1 or not self.on_cpu or _stamp(self.content) != self._stamp:
+            return self
+        return Network(self.content, None, 1)
+
+
+def _stamp(content: str | bytes) -> tuple[int, int, int] | None:
+    """Tells whether a file is still the one that was loaded."""
+    if isinstance(content, bytes) or not Path(content).exists():
+        return None
+    status = Path(content).stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
 
 def _tensor(node: Any) -> Tensor:
     kind = node.type[len("tensor(") : -1] if node.type.startswith("tensor(") else node.type
@@ -68,7 +90,7 @@ def _on_hub(model: object) -> bool:
     return isinstance(model, str) and model.startswith(hub.SCHEME)
 
 
-def _open_session(model: Model, providers: Sequence[Provider], threads: int | None) -> Any:
+def _open_session(source: str | bytes, providers: Sequence[Provider], threads: int | None) -> Any:
     """A session that runs on all the given providers, or an error that says why it cannot."""
     names = [provider if isinstance(provider, str) else provider[0] for provider in providers]
     available = onnxruntime.get_available_providers()
@@ -78,7 +100,6 @@ def _open_session(model: Model, providers: Sequence[Provider], threads: int | No
         if type(threads) is not int or threads < 1:
             raise ValueError(f"threads must be a whole number from 1 up, not {threads!r}")
         settings.intra_op_num_threads = threads
-    source = model if isinstance(model, bytes) else _existing_file(model)
     try:
         session = onnxruntime.InferenceSession(source, settings, providers, enable_fallback=False)
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
