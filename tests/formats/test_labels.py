@@ -8,8 +8,8 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from boxcull import Detections, read_detections, write_detections
+from boxcull.coco_names import COCO_NAMES
 from boxcull.formats.labels import read_labels
-from boxcull.heads.coco import COCO_NAMES
 
 DATASET = {
     "images": [

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from boxcull.coco_names import COCO_CATEGORY_NAMES, COCO_NAMES
 from boxcull.formats import annotations
 from boxcull.formats.json_text import Items
 from boxcull.formats.protocol import Document, Encoder, Kept, Source
 from boxcull.formats.records import Labels, Record, file_of, located, name_of
-from boxcull.heads.coco import COCO_CATEGORY_NAMES, COCO_NAMES
 from boxcull.names import NO_NAMES
 
 _COCO_CLASSES = frozenset(COCO_NAMES.values())

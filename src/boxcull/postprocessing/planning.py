@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from boxcull.arrays import NO_LIMIT, Shape, as_flag, as_shape
-from boxcull.heads.coco import COCO_CATEGORY_NAMES, COCO_NAMES
+from boxcull.coco_names import COCO_CATEGORY_NAMES, COCO_NAMES
 from boxcull.heads.families import check_head
 from boxcull.heads.identify import shortlist
 from boxcull.heads.protocol import Head, Request
