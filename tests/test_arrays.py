@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.scenes import scene
-from boxcull import convert_boxes, iou, nms, nms_by_label
+from boxcull import Detections, convert_boxes, iou, matrix_nms, nms, nms_by_label, suppress
 from boxcull.arrays import as_floats, as_ids, as_rows, as_scores
 from tests.reference.greedy import greedy_nms
 
@@ -102,3 +102,24 @@ def test_large_ids_in_an_object_array_stay_apart():
 def test_ids_must_be_whole(bad):
     with pytest.raises(ValueError, match=r"class_ids\[1\]"):
         as_ids([1, bad], 2)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("threshold", "count"), [(1e300, 0), (-1e300, 2)])
+def test_a_score_threshold_may_lie_beyond_float32(threshold, count):
+    boxes, scores = np.float32([[0, 0, 1, 1], [2, 2, 3, 3]]), np.float32([0.9, 0.8])
+    assert len(nms(boxes, scores, 0.5, overlap="ciou", score_threshold=threshold)) == count
+    assert len(matrix_nms(boxes, scores, score_threshold=threshold)[0]) == count
+    for given in (threshold, {0: threshold}):
+        assert len(suppress(Detections(boxes, scores), score_threshold=given)) == count
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_lists_of_tensors_with_gradients_are_read(dtype):
+    torch = pytest.importorskip("torch")
+    rows = [[0, 0, 4, 4], [1, 1, 5, 5]]
+    tensor = torch.tensor(rows, dtype=getattr(torch, dtype), requires_grad=True)
+    assert as_rows(list(tensor), "boxes", 4).tolist() == rows
+    assert as_rows([tuple(row) for row in tensor], "boxes", 4).tolist() == rows
+    with pytest.raises(ValueError, match="different lengths"):
+        as_rows([tensor[0], tensor[1, :3]], "boxes", 4)

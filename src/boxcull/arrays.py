@@ -18,6 +18,7 @@ ShapeLike: TypeAlias = int | Sequence[int]
 
 FLOAT32, FLOAT64, INT64 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int64)
 NO_LIMIT = sys.maxsize
+_FLOAT32_MAX = float(np.finfo(FLOAT32).max)
 
 
 def is_tensor(value: object) -> bool:
@@ -47,6 +48,11 @@ def as_numbers(value: Any, name: str) -> Array:
             value = np.asarray(value)
         except ValueError:
             raise ValueError(f"{name} has rows of different lengths") from None
+        except (RuntimeError, TypeError):
+            # NumPy cannot read listed tensors that have gradients, are bfloat16, or are on a GPU.
+            if not isinstance(value, list | tuple):
+                raise
+            return as_numbers([as_numbers(item, name) for item in value], name)
     array: Array = value
     dtype = array.dtype
     if dtype.kind in "fiub" and dtype.isbuiltin == 1:
@@ -186,6 +192,15 @@ def require_finite(values: Floats, name: str) -> None:
             f"{name}[{row}] is {values[row].tolist()}, but NaN and infinity are not allowed: "
             "look for an overflow or a division by zero where it was computed"
         )
+
+
+def exceeds(scores: Floats, threshold: float | Floats) -> Array:
+    """Which scores are above the threshold, once that is rounded to their type."""
+    if type(threshold) is float and abs(threshold) <= _FLOAT32_MAX:
+        return scores > threshold
+    # Too large a threshold rounds to infinity, which divides the scores in the same way.
+    with np.errstate(over="ignore"):
+        return scores > np.asarray(threshold, scores.dtype)
 
 
 def as_shape(value: ShapeLike, name: str) -> Shape:

@@ -15,6 +15,7 @@ from boxcull.arrays import (
     as_fraction,
     as_limit,
     as_number,
+    exceeds,
 )
 from boxcull.geometry.keypoints import OKS
 from boxcull.geometry.overlap import Shapes
@@ -71,7 +72,7 @@ def by_row(threshold: float | ByClass, class_ids: Indices) -> Any:
 
 
 def above(scores: Floats, threshold: float | ByClass, class_ids: Indices) -> Array:
-    return scores > np.asarray(by_row(threshold, class_ids), scores.dtype)
+    return exceeds(scores, by_row(threshold, class_ids))
 
 
 def read_overlap(overlap: object) -> str | OKS:

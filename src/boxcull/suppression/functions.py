@@ -14,6 +14,7 @@ from boxcull.arrays import (
     as_number,
     as_rows,
     as_scores,
+    exceeds,
     like,
     require_finite,
 )
@@ -201,6 +202,6 @@ def as_pool(
     require_finite(values, "scores")
     ids = None if class_ids is None else as_ids(class_ids, len(checked))
     floor = _NO_FLOOR if score_threshold is None else as_number(score_threshold, "score_threshold")
-    rows = None if score_threshold is None else (values > floor).nonzero()[0]
+    rows = None if score_threshold is None else exceeds(values, floor).nonzero()[0]
     threshold = as_fraction(iou_threshold, "iou_threshold")
     return Pool(shapes_of(checked, overlap), values, ids, threshold, rows), floor

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from boxcull.arrays import INT64, Floats, Indices
+from boxcull.arrays import INT64, Floats, Indices, exceeds
 from boxcull.geometry.overlap import Measure
 from boxcull.jit import kernel
 from boxcull.lanes import (
@@ -45,7 +45,7 @@ def matrix(pool: Pool, steepness: float, score_floors: Any, limit: int) -> tuple
     rows = np.concatenate((tree.rows, _SPARE_LANES))
     settings = pool.thresholds, steepness
     _decay(pool.shapes.measure, tree, rows, *settings, new_queue(tree), covered, lowered)
-    passed = lowered > np.asarray(score_floors, lowered.dtype)
+    passed = exceeds(lowered, score_floors)
     order = rank(lowered, tree.rows[passed[tree.rows]])[:limit]
     return order, lowered[order]
 
