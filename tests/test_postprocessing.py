@@ -140,7 +140,7 @@ def test_one_image_and_a_batch_are_not_confused():
     [
         ({"transform": (480, 640)}, TypeError, "must be a Transform"),
         ({"transform": Transform.stretch(9, 320), "input_shape": 640}, ValueError, "transform's"),
-        ({"iou": 0.5}, TypeError, "did you mean iou_threshold"),
+        ({"iou": 0.5}, TypeError, "did you mean 'iou_threshold'"),
         ({"score_threshold": 25}, ValueError, "pass 0.25"),
         ({"classes": [False, True]}, ValueError, "not a mask"),
         ({"classes": [80]}, ValueError, "from 0 to 79"),

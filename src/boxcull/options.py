@@ -82,7 +82,9 @@ def check_options(options: Mapping[str, object], kind: Any) -> None:
         return
     name = next(name for name in options if name not in known)
     close = _FAMILIAR.get(name) or next(iter(difflib.get_close_matches(name, known, 1)), None)
-    cure = f"did you mean {close}?" if close in known else f"use {', '.join(sorted(known))}"
+    # In quotes, the command line does not respell a settings file's keys as flags.
+    listed = ", ".join(map(repr, sorted(known)))
+    cure = f"did you mean {close!r}?" if close in known else f"use {listed}"
     raise TypeError(f"there is no option {name!r}: {cure}")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from boxcull.cli.progress import tracked
+from boxcull.coco_names import COCO_NAMES
 
 MODEL = "images --model model.onnx"
 
@@ -37,6 +38,36 @@ def test_saved_detections_give_the_figures_of_the_model(run):
     assert saved["cup"]["recall"] == 1
 
 
+def test_saved_detections_are_read_as_the_flags_say(run):
+    rows = [f"{name}.png,291,160,240,288,0.9,41" for name in "abcd"]
+    Path("found.txt").write_text("\n".join(["image,x,y,w,h,score,class", *rows]))
+    command = "evaluate -d found.txt --labels labels --format csv --json"
+    assert "--box-format" in run(command).error
+    assert json.loads(run(f"{command} --box-format cxcywh").out)["f1"] == 1
+
+
+def test_category_ids_are_not_taken_for_yolo_classes(run):
+    images = " ".join(f"images/{name}.png" for name in "abcd")
+    run(f"detect {images} --model model.onnx --format coco -o dataset.json")
+    run("nms dataset.json --dataset dataset.json --format coco-results -o found.json")
+    command = "evaluate -d found.json --labels labels --json"
+    assert "category ids" in run(command).error
+    Path("classes.txt").write_text("\n".join(COCO_NAMES.values()))
+    result = json.loads(run(f"{command} --dataset dataset.json").out)
+    assert result["by_class"]["cup"]["recall"] == 1
+
+
+def test_a_csv_file_of_some_coco_classes_converts_to_coco_results(run):
+    run("detect photo.png --model model.onnx -o found.csv")
+    results = json.loads(run("nms found.csv --format coco-results").out)
+    assert [each["category_id"] for each in results] == [47, 67]
+
+
+def test_a_wrong_setting_is_answered_with_a_key_and_not_a_flag(run):
+    Path("s.toml").write_text("conf = 0.4")
+    assert "did you mean 'score_threshold'?" in run("postprocess output.npy --config s.toml").error
+
+
 def test_tune_writes_what_config_reads(run):
     tuned = run(f"tune {MODEL} --labels labels --max-detections 5 -o s.toml --plot p.png")
     assert "Held-out gain in F1: +" in tuned.out
@@ -65,6 +96,8 @@ def test_flags_override_the_settings_file(run, command):
         ("evaluate images --labels labels", "--model FILE, or --detections"),
         ("evaluate -d x.json --labels labels --threads 2", "--threads is for a model"),
         (f"evaluate {MODEL} --labels labels --config absent.toml", "absent.toml: no such file"),
+        (f"evaluate {MODEL} --labels data.yaml", "name the folder of its text files"),
+        (f"evaluate {MODEL} --labels labels --format csv", "--format is for saved detections"),
         (f"tune {MODEL} -o s.toml", "without --labels"),
         (f"tune {MODEL} --plot images/a.png", "would overwrite the input"),
         (f"tune {MODEL} --plot p.gif", ".png, .svg or .pdf"),

@@ -80,7 +80,7 @@ def test_every_option_round_trips(path, method):
         ("", "is empty"),
         ("iou_threshold = 45", "pass 0.45"),
         ('score_threshold = {cat = ""}', "'score_threshold' must be a"),
-        ("conf = 0.3", "did you mean score_threshold"),
+        ("conf = 0.3", "did you mean 'score_threshold'"),
         ("iou_threshold = 0,5", "not valid TOML.*line 1"),
         ('class_agnostic = "false"', "true or false"),
         ('method = {name = "merge", sigma = 1}', "must be 'soft' or 'matrix'"),

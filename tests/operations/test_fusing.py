@@ -101,7 +101,7 @@ def test_nothing_or_one_box_stays_as_it_is():
         ([ONE.replace(rotated_boxes=[[5, 5, 10, 10, 0]])], {}, ValueError, "upright boxes"),
         ([ONE, ONE.replace(rotated_boxes=[[5, 5, 10, 10, 0]])], {}, ValueError, "upright boxes"),
         ([ONE.replace(scores=[-1])], {}, ValueError, "negative scores"),
-        ([ONE], {"conf": 0.5}, TypeError, "did you mean score_threshold"),
+        ([ONE], {"conf": 0.5}, TypeError, "did you mean 'score_threshold'"),
     ],
 )
 def test_what_has_no_meaning_is_explained(parts, options, error, message):

@@ -54,7 +54,7 @@ def test_unpickled_and_empty_detections():
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"conf": 0.5}, TypeError, "did you mean score_threshold"),
+        ({"conf": 0.5}, TypeError, "did you mean 'score_threshold'"),
         ({"classes": ["persn"]}, ValueError, "did you mean 'person'"),
         ({"method": "fast"}, ValueError, "method must be one of"),
         ({"method": "soft"}, ValueError, "negative scores"),

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 import boxcull
 from boxcull.cli.failures import UsageError
 from boxcull.cli.figures import HEADINGS, LABELS, cells, decimals, print_figures, print_json, typed
-from boxcull.cli.flags import DetectorFlags
+from boxcull.cli.flags import BoxFormatName, DetectorFlags, FormatName
 from boxcull.cli.notes import counted, note
 from boxcull.cli.progress import tracked
 from boxcull.names import printable
@@ -25,6 +25,9 @@ def evaluate(
     labels: Annotated[Path, LABELS],
     model: Annotated[str | None, Parameter(alias="-m", metavar="FILE")] = None,
     detections: Annotated[Path | None, Parameter(alias="-d", metavar="PATH")] = None,
+    format: Annotated[FormatName | None, Parameter(metavar="NAME")] = None,
+    dataset: Annotated[Path | None, Parameter(metavar="FILE")] = None,
+    box_format: BoxFormatName | None = None,
     json: Annotated[bool, Parameter(negative=())] = False,
     **options: Unpack[DetectorFlags],
 ) -> None:
@@ -34,20 +37,24 @@ def evaluate(
         images: Image files, or folders of them. Saved detections can do without.
         model: The .onnx file, or hf://owner/repo/file.onnx.
         detections: Saved detections, in place of a model.
+        format: The saved detections' format, where their name and content do not tell.
+        dataset: For COCO results beside YOLO labels, the COCO dataset that names their ids.
+        box_format: For saved detections in a CSV file with the columns x, y, w, h.
         json: Print JSON in place of the table.
     """
     if (model is None) == (detections is None):
         raise UsageError("give one thing to measure: --model FILE, or --detections PATH")
+    reading: dict[str, Any] = {"format": format, "dataset": dataset, "box_format": box_format}
     if model is not None:
         if not images:
             raise UsageError("a model needs images to look at: name the files, or their folder")
         detector = boxcull.Detector(model, **options)
-        result = boxcull.evaluate(detector, images, labels=labels, progress=tracked)
+        result = boxcull.evaluate(detector, images, labels=labels, progress=tracked, **reading)
     else:
         if running := options.keys() - DecodingOptions.__annotations__:
             flag = running.pop().replace("_", "-")
             raise UsageError(f"--{flag} is for a model, not saved detections: leave it out")
-        given: Any = options
+        given: Any = reading | options
         result = boxcull.evaluate(str(detections), images or None, labels=labels, **given)
     if json:
         print_json(result.to_dict())

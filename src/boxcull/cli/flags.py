@@ -56,6 +56,7 @@ OutputFlag = Annotated[
     ),
 ]
 FormatName = Literal["json", "jsonl", "csv", "coco", "coco-results", "yolo", "plain"]
+BoxFormatName = Literal["xyxy", "xywh", "cxcywh", "yxyx"]
 FormatFlag = Annotated[
     FormatName | None,
     Parameter(group=RESULTS, help="The format to write, where the output's name does not tell."),

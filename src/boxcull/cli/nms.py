@@ -2,12 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Unpack
 
 from cyclopts import Parameter
 
 from boxcull.cli.flags import (
     RESULTS,
+    BoxFormatName,
     DatasetFlag,
     FormatFlag,
     FormatName,
@@ -26,7 +27,7 @@ def nms(
     /,
     *,
     input_format: Annotated[FormatName | None, Parameter(metavar="NAME")] = None,
-    box_format: Literal["xyxy", "xywh", "cxcywh", "yxyx"] | None = None,
+    box_format: BoxFormatName | None = None,
     images: Annotated[Path | None, Parameter(metavar="FOLDER")] = None,
     class_names: Annotated[list[str] | None, spelled("A,B|FILE", parse_class_names)] = None,
     output: Annotated[

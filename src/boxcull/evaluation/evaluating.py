@@ -13,7 +13,9 @@ from boxcull.evaluation.report import Evaluation, measure
 from boxcull.evaluation.truth import Found, Truth
 from boxcull.formats.files import read_detections
 from boxcull.formats.labels import LabelledImage, Labels
+from boxcull.formats.protocol import Source
 from boxcull.formats.records import ImageFiles, PathLike, Record
+from boxcull.formats.table import format_to_read
 from boxcull.names import ClassNames, as_class_names
 from boxcull.operations.suppressing import apply_rules
 from boxcull.options import DecodingOptions, SuppressionOptions, check_options
@@ -31,6 +33,9 @@ def evaluate(
     images: ImageFiles | None = None,
     *,
     labels: Labels | PathLike,
+    format: str | None = None,
+    dataset: Labels | PathLike | None = None,
+    box_format: str | None = None,
     progress: Progress = silently,
     **options: Unpack[DecodingOptions],
 ) -> Evaluation:
@@ -43,16 +48,23 @@ def evaluate(
             function from an image's path to Detections, whose answers count as saved ones.
         images: Image files or folders. With saved detections, all the labelled ones by default.
         labels: A COCO dataset's JSON file, or a folder of YOLO text files.
+        format, dataset, box_format: For a path of saved detections, as in `read_detections`.
         progress: Wraps the list of images, to show how far the work has come.
         **options: Overrides of the Detector's. Saved detections take those of `suppress` and
             `class_names`, and are suppressed again only if an option asks for it.
     """
     given = as_given(options)
     files = None if images is None else list_images(images)
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    reading: dict[str, Any] = {"format": format, "dataset": dataset, "box_format": box_format}
+    if path is None and (idle := [name for name, value in reading.items() if value is not None]):
+        raise ValueError(f"{idle[0]}= is for saved detections in a file: leave it out")
     if not callable(source):
-        records = _as_records(source, files)
+        records = _as_records(source, files, reading)
         masks = any(record.detections.masks is not None for record in records)
         read = as_labels(labels, files, masks)
+        if path and not (dataset or given.get("class_names")):
+            _require_comparable_ids(path, format, read)
         return _of_saved(records, *_narrowed(read, files), given)
     if files is None:
         raise ValueError("a model needs images to look at: name the image files, or their folder")
@@ -186,10 +198,19 @@ def upright_note(rotated: bool) -> list[str]:
     return ["Rotated boxes are judged by their upright bounds."] if rotated else []
 
 
-def _as_records(saved: Saved, files: list[Path] | None) -> list[Record]:
+def _as_records(saved: Saved, files: list[Path] | None, reading: dict[str, Any]) -> list[Record]:
     if isinstance(saved, str | os.PathLike):
-        return read_detections(saved, images=files if Path(saved).is_dir() else None)
+        return read_detections(saved, images=files if Path(saved).is_dir() else None, **reading)
     return [Record(*pair) for pair in (saved.items() if isinstance(saved, Mapping) else saved)]
+
+
+def _require_comparable_ids(path: Path, format: str | None, labels: Labels) -> None:
+    are_yolo = any(image.image_id is None for image in labels.images)
+    if are_yolo and format_to_read(Source(path), format) == "coco-results":
+        raise ValueError(
+            f"{path} holds COCO category ids, which need not be the class ids of YOLO labels: "
+            "pass the COCO file that names them as dataset=, or name each id with class_names"
+        )
 
 
 def _narrowed(labels: Labels, files: list[Path] | None) -> tuple[Labels, list[str]]:

@@ -7,7 +7,7 @@ from boxcull.formats import annotations
 from boxcull.formats.json_text import Items
 from boxcull.formats.protocol import Document, Encoder, Kept, Source
 from boxcull.formats.records import Labels, Record, file_of, located, name_of
-from boxcull.names import NO_NAMES
+from boxcull.names import NO_NAMES, ClassNames
 
 _COCO_CLASSES = frozenset(COCO_NAMES.values())
 
@@ -68,7 +68,7 @@ class ResultsEncoder(Encoder):
         found = record.detections
         if self.dataset:
             return annotations.category_ids(found, self.dataset.class_names)
-        if _COCO_CLASSES.issubset(found.class_names.values()):
+        if _are_cocos(found.class_names):
             return annotations.category_ids(found, COCO_CATEGORY_NAMES)
         if found.class_names:
             raise ValueError(
@@ -79,3 +79,12 @@ class ResultsEncoder(Encoder):
 
     def end(self) -> Iterator[bytes]:
         yield self._start + b"\n]\n"
+
+
+def _are_cocos(names: ClassNames) -> bool:
+    """All of COCO's classes, or some at their usual ids, as a CSV file keeps those found."""
+    if _COCO_CLASSES.issubset(names.values()):
+        return True
+    # With no gaps, they could be the whole of another dataset, such as one of people alone.
+    usual = COCO_NAMES, COCO_CATEGORY_NAMES
+    return not names.count_from_zero and any(names.items() <= each.items() for each in usual)

@@ -22,6 +22,11 @@ def read_labels(path: PathLike, images: ImageFiles | None = None, *, masks: bool
             Where only some of an image's objects have an outline, the others get their box.
     """
     path = Path(path)
+    if path.suffix.lower() in (".yaml", ".yml"):
+        raise ValueError(
+            f"{path} only describes a dataset: name the folder of its text files, such as "
+            f"{path.parent / 'labels'}, and the class names are found from there"
+        )
     if path.suffix.lower() == ".json" or (path.is_file() and path.suffix.lower() != ".txt"):
         return coco.read_dataset(path, Source(path).json, masks)
     labelled = [
