@@ -75,9 +75,18 @@ def test_bare_keypoints_get_boxes(sv):
 
 def test_what_has_no_place_must_be_dropped_by_name(sv):
     theirs = sv.Detections(FOUND.boxes, tracker_id=np.arange(3), data={"age": np.ones(3)})
-    with pytest.raises(ValueError, match="'tracker_id', 'age'"):
-        interop.from_supervision(theirs, drop=["age"])
-    assert len(interop.from_supervision(theirs, drop=["tracker_id", "age"])) == 3
+    with pytest.raises(ValueError, match="'age'"):
+        interop.from_supervision(theirs)
+    assert interop.from_supervision(theirs, drop=["age"]).track_ids.tolist() == [0, 1, 2]
+
+
+def test_track_ids_go_there_and_back(sv):
+    tracks = FOUND.replace(track_ids=[7, 3, 9], masks=None)
+    theirs = interop.to_supervision(tracks)
+    assert theirs.tracker_id.tolist() == [7, 3, 9]
+    for there in (theirs, interop.to_supervision_keypoints(tracks)):
+        assert interop.from_supervision(there).track_ids.tolist() == [7, 3, 9]
+    assert [row["track_id"] for row in interop.to_records(tracks)] == [7, 3, 9]
 
 
 def test_points_hidden_by_hand_are_not_silently_shown(sv):
@@ -96,8 +105,8 @@ def test_ultralytics_results(result):
     rotated = interop.from_ultralytics(result(obb=np.hstack([ROTATED, rows[:, 4:]])))
     assert rotated.rotated_boxes == pytest.approx(ROTATED)
     assert rotated.boxes == pytest.approx(FOUND.boxes)
-    with pytest.raises(ValueError, match="tracker_id"):
-        interop.from_ultralytics(result(boxes=np.insert(rows, 4, 1, axis=1)))
+    tracked = interop.from_ultralytics(result(boxes=np.insert(rows, 4, [7, 3, 9], axis=1)))
+    assert tracked.track_ids.tolist() == [7, 3, 9]
     with pytest.raises(ValueError, match="no boxes"):
         interop.from_ultralytics(result(probs=[0.2, 0.8]))
 

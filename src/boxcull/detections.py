@@ -269,6 +269,9 @@ class Detections:
         decimals = 1 if np.abs(shown.boxes).max() > 2 else 4
         rows: list[tuple[str, ...]] = [("score", "x1", "y1", "x2", "y2")]
         rows += [(f"{row.score:.3f}", *(f"{x:.{decimals}f}" for x in row.box)) for row in shown]
+        if shown.track_ids is not None:
+            ids = "track", *map(str, shown.track_ids.tolist())
+            rows = [(track, *row) for track, row in zip(ids, rows, strict=True)]
         width = max(len(cell) for row in rows for cell in row) + 2
         # The label comes last, where wide characters cannot push the numbers out of line.
         lines = [

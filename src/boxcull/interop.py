@@ -15,7 +15,7 @@ from boxcull.names import NamesLike, as_class_names
 
 # Keys of supervision's `data`. The first two are its own.
 _NAME, _CORNERS = "class_name", "xyxyxyxy"
-_KEYPOINTS, _SOURCE, _BOX = "keypoints", "source_index", "xyxy"
+_KEYPOINTS, _SOURCE, _TRACK, _BOX = "keypoints", "source_index", "track_id", "xyxy"
 
 
 def to_records(detections: Detections) -> list[dict[str, Any]]:
@@ -27,7 +27,12 @@ def to_records(detections: Detections) -> list[dict[str, Any]]:
     if detections.rotated_boxes is not None:
         names = "cx", "cy", "width", "height", "angle"
         columns |= zip(names, detections.rotated_boxes.T.tolist(), strict=True)
-    optional = {"source_indices": _SOURCE, "masks": "mask", "keypoints": _KEYPOINTS}
+    optional = {
+        "source_indices": _SOURCE,
+        "track_ids": _TRACK,
+        "masks": "mask",
+        "keypoints": _KEYPOINTS,
+    }
     columns |= {column: fields[name] for name, column in optional.items() if name in fields}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -43,6 +48,7 @@ def to_supervision(detections: Detections) -> Any:
         mask=None if masks is None else _compact(masks, supervision),
         confidence=detections.scores.copy(),
         class_id=detections.class_ids.copy(),
+        tracker_id=None if detections.track_ids is None else detections.track_ids.copy(),
         data=data,
     )
 
@@ -54,6 +60,8 @@ def to_supervision_keypoints(detections: Detections, *, keypoint_threshold: floa
         raise ValueError("these detections have no keypoints: use to_supervision")
     if detections.masks is not None:
         raise ValueError("KeyPoints cannot hold masks: drop them with replace(masks=None)")
+    if detections.track_ids is not None:
+        data[_TRACK] = detections.track_ids.copy()
     confidence = points[..., 2].copy() if points.shape[2] == 3 else None
     return import_module("supervision").KeyPoints(
         xy=points[..., :2].copy(),
@@ -78,7 +86,7 @@ def from_supervision(
         found: What to convert.
         class_names: The whole table; supervision names only the classes that were found.
         image_shape: (height, width), which supervision knows only from masks.
-        drop: What to leave out of that which `Detections` cannot hold, such as "tracker_id".
+        drop: What to leave out of that which `Detections` cannot hold, such as keys of `data`.
     """
     supervision = import_module("supervision")
     if not isinstance(found, supervision.Detections | supervision.KeyPoints):
@@ -99,8 +107,10 @@ def from_supervision(
             crops = map(masks.crop, range(len(masks)))
             masks = Masks.from_crops(crops, masks.offsets, masks.image_shape)
     labels, corners, sources = (data.pop(key, None) for key in (_NAME, _CORNERS, _SOURCE))
-    tracked = [] if getattr(found, "tracker_id", None) is None else ["tracker_id"]
-    _require_dropped([*tracked, *data, *getattr(found, "metadata", ())], drop)
+    track_ids = getattr(found, "tracker_id", None)
+    if track_ids is None:
+        track_ids = data.pop(_TRACK, None)
+    _require_dropped([*data, *getattr(found, "metadata", ())], drop)
 
     names, class_ids = as_class_names(class_names), found.class_id
     if labels is not None:
@@ -116,6 +126,7 @@ def from_supervision(
         class_names=names,
         image_shape=image_shape,
         source_indices=sources,
+        track_ids=track_ids,
         masks=masks,
         keypoints=keypoints,
         rotated_boxes=None if corners is None else convert_boxes(corners, "corners", "cxcywhr"),
@@ -123,7 +134,7 @@ def from_supervision(
 
 
 def from_ultralytics(result: Any, *, drop: Collection[str] = ()) -> Detections:
-    """From one image's Ultralytics `Results`. Tracked ones need `drop=["tracker_id"]`."""
+    """From one image's Ultralytics `Results`."""
     if not hasattr(result, "orig_shape") or not hasattr(result, "obb"):
         raise TypeError(
             f"expected one image's Results, not {type(result).__name__}: pass model(image)[0]"
@@ -134,7 +145,7 @@ def from_ultralytics(result: Any, *, drop: Collection[str] = ()) -> Detections:
     others = [
         n for n in ("probs", "semantic_mask", "depth") if getattr(result, n, None) is not None
     ]
-    _require_dropped(["tracker_id", *others] if found.is_track else others, drop)
+    _require_dropped(others, drop)
     shape = as_shape(result.orig_shape, "orig_shape")
     return Detections(
         found.xyxy,
@@ -142,6 +153,7 @@ def from_ultralytics(result: Any, *, drop: Collection[str] = ()) -> Detections:
         found.cls,
         class_names=result.names,
         image_shape=shape,
+        track_ids=found.id,
         masks=None if result.masks is None else _unboxed(result.masks.data, shape),
         keypoints=None if result.keypoints is None else result.keypoints.data,
         rotated_boxes=None if result.obb is None else found.xywhr,

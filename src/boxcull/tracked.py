@@ -1,7 +1,7 @@
 """A detector and a tracker, as one function from a video's frames to tracks."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -55,11 +55,12 @@ class Tracked(Wrapper):
         """The tracks in the next frame."""
         return self._follow(self.detector(frame))
 
-    def stream(self, frames: Iterable[Any]) -> Iterator[Detections]:
+    def stream(self, frames: Iterable[Any]) -> Generator[Detections, None, None]:
         """The tracks in each of the next frames, in order."""
         # One at a time where the detector cannot stream: a batch would hold up a live camera.
         streams = hasattr(self.detector, "stream")
-        return map(self._follow, self._detect_each(frames)) if streams else map(self, frames)
+        for found in self._detect_each(frames) if streams else map(self.detector, frames):
+            yield self._follow(found)
 
     def reset(self) -> None:
         """Forget all tracks, as for a new stream."""
@@ -85,8 +86,6 @@ class _Lowered:
         return self._detector(image, score_threshold=self._score)
 
     def stream(self, images: Iterable[Any]) -> Any:
-        if not hasattr(self._detector, "stream"):
-            return map(self, images)
         return self._detector.stream(images, score_threshold=self._score)
 
 

@@ -18,7 +18,7 @@ SPENT, DOUBTFUL, SURE = range(3)
 # Sure detections go to confirmed tracks, doubtful ones to those that were seen lately, and the
 # sure ones that are left to unconfirmed tracks. These are the least overlaps for each.
 _LEAST_OVERLAPS = (0.2, 0.5, 0.3)
-_STAGES = len(_LEAST_OVERLAPS)
+_STAGES, _LEAST_OVERLAP = len(_LEAST_OVERLAPS), min(_LEAST_OVERLAPS)
 _LATELY = 3
 # A detection of another class must overlap this much, and counts for half.
 _OTHER_CLASS = 0.5
@@ -28,29 +28,26 @@ _DUPLICATE = 0.7
 
 def associate(overlaps: Floats, counts: Indices, frame: Frame, standing: Array) -> None:
     """Set each track's SOURCE. Afterwards, only detections that should found a track are SURE."""
-    places, weights = np.empty((2, max(overlaps.shape)), INT64), np.empty(overlaps.size)
+    close = (overlaps.ravel() > _LEAST_OVERLAP).nonzero()[0]
+    places, weights = np.empty((4, max(overlaps.shape)), INT64), np.empty(len(close))
     stage = 0
     while stage < _STAGES:
-        stage, tracks, rows = _match(overlaps, counts, frame, standing, stage, places, weights)
+        stage, tracks, rows = _match(
+            overlaps, close, counts, frame, standing, stage, places, weights
+        )
         if tracks:
-            contest = weights[: tracks * rows].reshape(tracks, rows)
+            contest = np.zeros((tracks, rows))
+            _lay_out(close, weights, len(standing), places, contest)
             chosen = linear_sum_assignment(contest, maximize=True)
             _assign(counts, standing, places, contest, *chosen)
             stage += 1
-    _spend_leftovers(overlaps, counts, frame, standing)
+    _spend_leftovers(overlaps, close, counts, frame, standing)
 
 
 @inline
 def _weight(
-    overlaps: Floats,
-    counts: Indices,
-    frame: Frame,
-    standing: Array,
-    stage: int,
-    track: int,
-    row: int,
+    overlap: float, counts: Indices, frame: Frame, standing: Array, stage: int, track: int, row: int
 ) -> float:
-    overlap = overlaps[track, row]
     if overlap <= _LEAST_OVERLAPS[stage] or standing[row] != (DOUBTFUL if stage == 1 else SURE):
         return 0.0
     if counts[track, SOURCE] >= 0 or (counts[track, ID] == 0) != (stage == 2):
@@ -58,13 +55,25 @@ def _weight(
     if stage == 1 and counts[track, MISSED] > _LATELY:
         return 0.0
     if frame.class_ids[row] != counts[track, CLASS]:
-        overlap = overlap / 2 if overlap > _OTHER_CLASS else 0.0
-    return overlap  # type: ignore[no-any-return]
+        return overlap / 2 if overlap > _OTHER_CLASS else 0.0
+    return overlap
+
+
+@inline
+def _list_contenders(claims: Indices, count: int, listed: Indices) -> int:
+    """List those that have claims, and put each one's place in the list in their stead."""
+    length = 0
+    for at in range(count):
+        if claims[at]:
+            listed[length], claims[at] = at, length
+            length += 1
+    return length
 
 
 @kernel
 def _match(
     overlaps: Floats,
+    close: Indices,
     counts: Indices,
     frame: Frame,
     standing: Array,
@@ -72,40 +81,42 @@ def _match(
     places: Indices,
     weights: Floats,
 ) -> tuple[int, int, int]:
-    """Match the pairs that nothing competes with, stage by stage, until some are contested.
+    """Match the `close` pairs that nothing competes with, stage by stage, until some are contested.
 
-    Gives that stage, and how many tracks and detections contend. Those are listed in `places`,
-    and their weights are written for the solver.
+    Gives that stage, and how many tracks and detections contend. The first two rows of `places`
+    list those, and the other two give each one's place in its list. Only contested pairs are left
+    with a weight.
     """
     track_count, row_count = overlaps.shape
+    claims, suitors = places[2], places[3]
     for stage in range(first_stage, _STAGES):
-        suitors = places[1]
-        for row in range(row_count):
-            suitors[row] = 0
-            for track in range(track_count):
-                suitors[row] += _weight(overlaps, counts, frame, standing, stage, track, row) > 0
-        tracks = rows = 0
-        for track in range(track_count):
-            claims = only = 0
-            for row in range(row_count):
-                if _weight(overlaps, counts, frame, standing, stage, track, row) > 0:
-                    claims, only = claims + suitors[row], row
-            if claims == 1:
-                counts[track, SOURCE], standing[only], suitors[only] = only, SPENT, 0
-            elif claims:
-                places[0, tracks] = track
-                tracks += 1
-        if not tracks:
-            continue
-        for row in range(row_count):
-            if suitors[row]:
-                places[1, rows] = row
-                rows += 1
-        for at in range(tracks * rows):
-            track, row = places[0, at // rows], places[1, at % rows]
-            weights[at] = _weight(overlaps, counts, frame, standing, stage, track, row)
-        return stage, tracks, rows
+        for at in range(len(claims)):
+            claims[at] = suitors[at] = 0
+        for pair in range(len(close)):
+            track, row = divmod(close[pair], row_count)
+            weight = _weight(overlaps[track, row], counts, frame, standing, stage, track, row)
+            weights[pair] = weight
+            claims[track] += weight > 0
+            suitors[row] += weight > 0
+        for pair in range(len(close)):
+            track, row = divmod(close[pair], row_count)
+            if weights[pair] > 0 and claims[track] == 1 and suitors[row] == 1:
+                counts[track, SOURCE], standing[row] = row, SPENT
+                claims[track], suitors[row], weights[pair] = 0, 0, 0.0
+        tracks = _list_contenders(claims, track_count, places[0])
+        if tracks:
+            return stage, tracks, _list_contenders(suitors, row_count, places[1])
     return _STAGES, 0, 0
+
+
+@kernel
+def _lay_out(
+    close: Indices, weights: Floats, row_count: int, places: Indices, contest: Floats
+) -> None:
+    for pair in range(len(close)):
+        if weights[pair] > 0:
+            track, row = divmod(close[pair], row_count)
+            contest[places[2, track], places[3, row]] = weights[pair]
 
 
 @kernel
@@ -124,13 +135,16 @@ def _assign(
 
 
 @kernel
-def _spend_leftovers(overlaps: Floats, counts: Indices, frame: Frame, standing: Array) -> None:
+def _spend_leftovers(
+    overlaps: Floats, close: Indices, counts: Indices, frame: Frame, standing: Array
+) -> None:
     for row in range(len(standing)):
         box = frame.boxes[row]
-        spent = standing[row] != SURE or box[2] <= box[0] or box[3] <= box[1]
-        for track in range(0 if spent else len(counts)):
-            source = counts[track, SOURCE]
-            if source >= 0 and frame.class_ids[source] != frame.class_ids[row]:
-                spent |= overlaps[track, row] > _DUPLICATE
-        if spent:
+        if standing[row] != SURE or box[2] <= box[0] or box[3] <= box[1]:
+            standing[row] = SPENT
+    for pair in close:
+        track, row = divmod(pair, len(standing))
+        source = counts[track, SOURCE]
+        relabelled = source >= 0 and frame.class_ids[source] != frame.class_ids[row]
+        if relabelled and overlaps[track, row] > _DUPLICATE:
             standing[row] = SPENT

@@ -7,6 +7,8 @@ and one the size.
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from boxcull.arrays import Floats
 from boxcull.jit import inline
 
@@ -81,3 +83,8 @@ def distance(state: Floats, box: Floats) -> float:
 def corners(state: Floats) -> tuple[Any, Any, Any, Any]:
     across, down = state[2] / 2, state[3] / 2
     return state[0] - across, state[1] - down, state[0] + across, state[1] + down
+
+
+def stretch(states: Floats, gains: Floats) -> None:
+    """Multiply each filter's x and y by the two gains."""
+    states[:, :_COVARIANCES] *= np.tile(gains, _COVARIANCES // 2)

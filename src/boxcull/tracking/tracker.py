@@ -6,21 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from boxcull.arrays import FLOAT64, INT64, Floats, as_fraction, as_limit, as_number
+from boxcull.arrays import FLOAT64, INT64, Shape, as_fraction, as_limit, as_number
 from boxcull.detections import Detections
 from boxcull.geometry.overlap import box_shapes
 from boxcull.geometry.pairwise import pairwise
-from boxcull.names import ClassNames
+from boxcull.names import NO_NAMES
 from boxcull.operations.inputs import require_detections
 from boxcull.options import SuppressionOptions, Threshold
 from boxcull.rules import ByClass, above, read_rules
 from boxcull.tracking import tracks
 from boxcull.tracking.association import associate
-from boxcull.tracking.carrying import has_geometry, last_seen, moved_along
-from boxcull.tracking.tracks import COUNTS, FORMER, REALS, SOURCE, Frame, Settings
+from boxcull.tracking.carrying import Carrier, has_geometry
+from boxcull.tracking.tracks import COUNTS, REALS, Frame, Settings
 
 DEFAULT_SCORE = 0.25
 LOW_SCORE = 0.1
+_NONE = np.array([-1])
 
 
 class Tracker:
@@ -55,14 +56,15 @@ class Tracker:
             as_limit(bridge, "bridge"),
             as_fraction(smoothing, "smoothing"),
         )
-        self._names: ClassNames | None = None
         self.reset()
 
     def reset(self) -> None:
         """Forget all tracks, as for a new stream. Ids start again at 1."""
         self._reals, self._counts = np.empty((0, REALS)), np.empty((0, COUNTS), INT64)
         self._tracks = self._last_id = self._frames = 0
-        self._seen: Detections | None = None
+        self._carrier, self._names = Carrier(), NO_NAMES
+        self._shape: Shape | None = None
+        self._threshold: float | ByClass | None = None
 
     def update(self, detections: Detections) -> Detections:
         """Take the next frame's detections, and give the tracks in it, oldest first.
@@ -77,6 +79,8 @@ class Tracker:
             detections.class_ids.copy(),
         )
         standing = self._standing(detections)
+        if detections.image_shape != self._shape:
+            self._resize(detections.image_shape)
         count, settings = self._tracks, self._settings
         self._make_room(count + len(standing))
         reals, counts = self._reals[:count], self._counts[:count]
@@ -98,13 +102,25 @@ class Tracker:
         return self._report(detections, frame)
 
     def _standing(self, detections: Detections) -> Any:
-        if detections.class_names is not self._names:
+        names = detections.class_names
+        if names is not self._names or self._threshold is None:
+            # An empty frame that was made by hand knows no names, which bridged tracks still need.
+            if not len(detections) and not names:
+                return np.empty(0, np.uint8)
             options: SuppressionOptions = {"score_threshold": self.score_threshold}
-            rules = read_rules(options, detections.class_names, default_score=DEFAULT_SCORE)
-            self._threshold: float | ByClass = rules.score_threshold
-            self._names = detections.class_names
+            rules = read_rules(options, names, default_score=DEFAULT_SCORE)
+            self._threshold, self._names = rules.score_threshold, names
         sure = above(detections.scores, self._threshold, detections.class_ids)
         return ((detections.scores > self.low_score) | sure).view(np.uint8) + sure
+
+    def _resize(self, shape: Shape | None) -> None:
+        """A stream that changes its resolution still shows the same scene."""
+        if shape is None:
+            return
+        if self._shape is not None:
+            tracks.resize(self._reals[: self._tracks], np.divide(shape, self._shape)[::-1])
+            self._carrier.resize(shape)
+        self._shape = shape
 
     def _make_room(self, rows: int) -> None:
         if rows > len(self._reals):
@@ -112,30 +128,29 @@ class Tracker:
             self._counts = np.resize(self._counts, (2 * rows, COUNTS))
 
     def _report(self, detections: Detections, frame: Frame) -> Detections:
-        count, shape = self._tracks, detections.image_shape
+        count, shape = self._tracks, self._shape
         reals, counts = self._reals[:count], self._counts[:count]
         boxes = np.empty((count, 4), detections.boxes.dtype)
         scores, shown = np.empty(count, detections.scores.dtype), np.empty((4, count), INT64)
         size = (math.inf, math.inf) if shape is None else (float(shape[1]), float(shape[0]))
         count = tracks.show(reals, counts, frame, self._settings, size, boxes, scores, shown)
         rows, track_ids, class_ids, sources = shown[:, :count]
-        columns: dict[str, Any] = {}
-        if self._seen is not None or has_geometry(detections):
-            self._seen = last_seen(self._seen, detections, counts[:, SOURCE], counts[:, FORMER])
-            shifts: Floats = tracks.drift(reals[rows]) * (sources < 0)[:, None]
-            columns = moved_along(self._seen[rows], shifts)
-        if detections.source_indices is not None:
-            sources = np.append(detections.source_indices, -1)[sources]
-        return Detections._adopt(
+        given = detections.source_indices
+        found = Detections._adopt(
             boxes=boxes[:count],
             scores=scores[:count],
             class_ids=class_ids,
-            source_indices=sources,
+            source_indices=sources if given is None else np.concatenate((given, _NONE))[sources],
             track_ids=track_ids,
-            class_names=detections.class_names,
+            class_names=self._names,
             image_shape=shape,
-            **columns,
         )
+        if self._carrier.held is None and not has_geometry(detections):
+            return found
+        shifts = tracks.drift(reals[rows])
+        if not self._settings.smoothing:
+            shifts[sources >= 0] = 0
+        return self._carrier.attach(found, detections, sources, shifts)
 
 
 def _checked(threshold: Threshold) -> Threshold:

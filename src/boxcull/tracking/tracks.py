@@ -6,12 +6,21 @@ import numpy as np
 
 from boxcull.arrays import Array, Floats, Indices
 from boxcull.jit import inline, kernel
-from boxcull.tracking.motion import FILTER_SIZE, Noise, corners, correct, distance, predict, start
+from boxcull.tracking.motion import (
+    FILTER_SIZE,
+    Noise,
+    corners,
+    correct,
+    distance,
+    predict,
+    start,
+    stretch,
+)
 
 # The whole numbers of a track. Its id is 0 until it is confirmed. SOURCE is its detection in this
-# frame, or -1, and FORMER its own row in the frame before, or -1.
-ID, HITS, MISSED, CLASS, RIVAL, SOURCE, FORMER = range(7)
-COUNTS = 7
+# frame, or -1.
+ID, HITS, MISSED, CLASS, RIVAL, SOURCE = range(6)
+COUNTS = 6
 # Its real numbers. One filter predicts for matching and one smooths what is shown, so that the
 # ids do not depend on the smoothing. SEEN is the centre of its last detection.
 _SHOWN = FILTER_SIZE
@@ -56,7 +65,7 @@ def advance(reals: Floats, counts: Indices, smoothing: float, predicted: Floats)
         predict(reals[track, _SHOWN:], noise, seen)
         box = predicted[track]
         box[0], box[1], box[2], box[3] = corners(reals[track])
-        counts[track, SOURCE], counts[track, FORMER] = -1, track
+        counts[track, SOURCE] = -1
 
 
 @inline
@@ -115,7 +124,7 @@ def absorb(
         if founders[row]:
             for field in range(COUNTS):
                 counts[tracks, field] = 0
-            counts[tracks, SOURCE], counts[tracks, FORMER] = row, -1
+            counts[tracks, SOURCE] = row
             counts[tracks, CLASS] = counts[tracks, RIVAL] = frame.class_ids[row]
             reals[tracks, _SUPPORT] = reals[tracks, _RIVAL_SUPPORT] = 0.0
             tracks += 1
@@ -184,3 +193,10 @@ def show(
 def drift(reals: Floats) -> Floats:
     """How far each track's centre has moved since its last detection."""
     return reals[:, _SHOWN : _SHOWN + 2] - reals[:, SEEN:]
+
+
+def resize(reals: Floats, gains: Floats) -> None:
+    """Carry the tracks over to an image that is wider and higher by these factors."""
+    stretch(reals, gains)
+    stretch(reals[:, _SHOWN:], gains)
+    reals[:, SEEN:] *= gains
