@@ -8,6 +8,7 @@ import numpy as np
 
 from boxcull.arrays import Floats, Shape
 from boxcull.detector import Detector
+from boxcull.detector.mistakes import refuse_model_path
 from boxcull.media.images import FILE_TYPES, ChannelOrder, ImageLike, read_image
 
 STAGES = ("preprocess", "inference", "postprocess")
@@ -43,6 +44,7 @@ def bench(detector: Detector, image: ImageLike, *, runs: int = 50, warmup: int =
         runs: How many runs are timed.
         warmup: How many runs come first, untimed. The first of them may compile.
     """
+    refuse_model_path(detector)
     for name, count in (("runs", runs), ("warmup", warmup)):
         if isinstance(count, bool) or not isinstance(count, numbers.Integral) or count < 1:
             raise ValueError(f"{name} must be a whole number from 1 up, not {count!r}")

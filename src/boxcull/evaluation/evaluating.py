@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from boxcull.detections import Detections
+from boxcull.detector.mistakes import refuse_model_path
 from boxcull.evaluation.classes import ClassMatch, match_classes
 from boxcull.evaluation.pairing import as_labels, list_images, pair_files, pair_records
 from boxcull.evaluation.recording import LOW_SCORE, Progress, Recording, silently
@@ -53,6 +54,7 @@ def evaluate(
         **options: Overrides of the Detector's. Saved detections take those of `suppress` and
             `class_names`, and are suppressed again only if an option asks for it.
     """
+    refuse_model_path(source)
     given = as_given(options)
     files = None if images is None else list_images(images)
     path = Path(source) if isinstance(source, str | os.PathLike) else None
@@ -201,7 +203,10 @@ def upright_note(rotated: bool) -> list[str]:
 def _as_records(saved: Saved, files: list[Path] | None, reading: dict[str, Any]) -> list[Record]:
     if isinstance(saved, str | os.PathLike):
         return read_detections(saved, images=files if Path(saved).is_dir() else None, **reading)
-    return [Record(*pair) for pair in (saved.items() if isinstance(saved, Mapping) else saved)]
+    pairs = list(saved.items() if isinstance(saved, Mapping) else saved)
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise TypeError('detections must name their images: pass {"a.jpg": detections, ...}')
+    return [Record(*pair) for pair in pairs]
 
 
 def _require_comparable_ids(path: Path, format: str | None, labels: Labels) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from boxcull.arrays import NO_LIMIT, for_kernel
 from boxcull.detections import Detections
+from boxcull.detector.mistakes import refuse_model_path
 from boxcull.explaining.blame import blame
 from boxcull.explaining.facts import FATES, Explanation
 from boxcull.geometry.transform import Transform
@@ -32,6 +33,9 @@ def explain(source: Any, subject: Any = None, /, **options: Unpack[DecodingOptio
     Call it as `explain(detector, image)`, or in place of `postprocess`, as
     `explain(output, transform)`. Either takes the options of `postprocess`.
     """
+    refuse_model_path(source)
+    if isinstance(source, Detections):
+        raise TypeError("Detections have lost their candidates: call explain(detector, image)")
     if not hasattr(source, "infer"):
         return _explain(source, subject, options)
     if subject is None:
