@@ -86,7 +86,7 @@ def test_a_plain_function_is_asked_one_frame_at_a_time():
 def test_mistakes_are_named():
     with pytest.raises(TypeError, match="Detector"):
         Tracked("model.onnx")
-    with pytest.raises(TypeError, match="did you mean smoothing"):
+    with pytest.raises(TypeError, match="did you mean 'smoothing'"):
         Tracked(Squares(), smooth=1)
 
 
