@@ -145,6 +145,10 @@ SECTIONS: dict[str, list[Row]] = {
         Row("growth-zero-area", "Zero-area boxes", Growth(scenes.zero_area, 20)),
         Row("growth-classes", "100,000 classes", Growth(scenes.many_classes, 20)),
     ],
+    "tracking": [
+        Row("track", "`Tracker.update`, a frame of MOTChallenge",
+            race("tracking:update", Target(3, 10))),
+    ],
     "tuning": [
         Row("tune-f1", "`tune` for F1, 128 photos, after inference",
             partial(tuning.search, objective="f1")),

@@ -28,6 +28,7 @@ def by_stages(overlaps, confirmed, missed, track_classes, sure, doubtful, classe
         (confirmed, sure, 0.2),
         (confirmed & (missed <= 3), doubtful, 0.5),
         (~confirmed, sure, 0.3),
+        (missed <= 3, sure, 0.1),
     ):
         free = np.outer(tracks & (sources < 0), rows & ~np.isin(range(len(rows)), sources))
         allowed = weights * (free & (overlaps > least))

@@ -35,6 +35,11 @@ def test_smoothing_does_not_trail_a_moving_box():
     assert [found.boxes[0, 0] for found in results] == pytest.approx(range(0, 50, 10), abs=0.1)
 
 
+def test_a_fast_object_and_a_sudden_pan_keep_one_track():
+    assert ids(follow([NOTHING, *(at(30 * n) for n in range(6))]))[2:] == [[1]] * 5
+    assert ids(follow(at(23 * max(n - 20, 0)) for n in range(40))) == [[1]] * 40
+
+
 def test_a_track_lasts_through_low_scores_which_start_none():
     scores = [0.9, 0.9, 0.15, 0.15, 0.15, 0.9]
     results = follow(at(3 * n, score) for n, score in enumerate(scores))

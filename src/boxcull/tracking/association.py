@@ -16,8 +16,10 @@ with requires("video"):
 # What a detection is, until a track takes it.
 SPENT, DOUBTFUL, SURE = range(3)
 # Sure detections go to confirmed tracks, doubtful ones to those that were seen lately, and the
-# sure ones that are left to unconfirmed tracks. These are the least overlaps for each.
-_LEAST_OVERLAPS = (0.2, 0.5, 0.3)
+# sure ones that are left to unconfirmed tracks. These are the least overlaps for each. A fourth
+# stage, which the paper lacks, offers the rest to any track that was seen lately: an object that
+# is fast, or a camera that starts to pan, leaves little overlap.
+_LEAST_OVERLAPS = (0.2, 0.5, 0.3, 0.1)
 _STAGES, _LEAST_OVERLAP = len(_LEAST_OVERLAPS), min(_LEAST_OVERLAPS)
 _LATELY = 3
 # A detection of another class must overlap this much, and counts for half.
@@ -50,9 +52,9 @@ def _weight(
 ) -> float:
     if overlap <= _LEAST_OVERLAPS[stage] or standing[row] != (DOUBTFUL if stage == 1 else SURE):
         return 0.0
-    if counts[track, SOURCE] >= 0 or (counts[track, ID] == 0) != (stage == 2):
+    if counts[track, SOURCE] >= 0 or (stage < 3 and (counts[track, ID] == 0) != (stage == 2)):
         return 0.0
-    if stage == 1 and counts[track, MISSED] > _LATELY:
+    if stage in (1, 3) and counts[track, MISSED] > _LATELY:
         return 0.0
     if frame.class_ids[row] != counts[track, CLASS]:
         return overlap / 2 if overlap > _OTHER_CLASS else 0.0
