@@ -29,7 +29,7 @@ def update(settings: Settings) -> Work:
         return step
 
     def compare(given: tuple, ours: boxcull.Detections, theirs: Any, name: str) -> set[str]:
-        # Two trackers differ by design, so this asks only that ours follows most of what theirs does.
+        # Two trackers differ by design, so ours need only follow most of what theirs does.
         boxes = theirs.xyxy[theirs.tracker_id >= 0]
         lacking = (boxcull.iou(boxes, ours.boxes).max(axis=1, initial=0) < 0.5).sum()
         if 2 * lacking > len(boxes):

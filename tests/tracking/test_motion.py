@@ -19,7 +19,7 @@ def run_filter(boxes, noise, state):
 def test_the_filter_equals_one_with_full_matrices(seed):
     rng = np.random.default_rng(seed)
     noise = Noise(*10 ** rng.uniform(-3, 2, 5))
-    boxes = [0, 0, 80, 120] + np.outer(range(50), [3, -2, 4, -1]) + rng.normal(0, 2, (50, 4))
+    boxes = np.outer(range(50), [3, -2, 4, -1]) + rng.normal([0, 0, 80, 120], 2, (50, 4))
     expected = kalman(boxes, *noise)
     run_filter(boxes, noise, np.empty(FILTER_SIZE))
     assert boxes == pytest.approx(expected)
