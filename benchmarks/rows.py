@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from benchmarks import scenes, tuning
 from benchmarks.files import SuppressCsv
+from benchmarks.folders import Folder
 from benchmarks.growth import Growth
 from benchmarks.harness import Race, Target, Work
 from benchmarks.recordings import YOLOV5, YOLOV8
@@ -148,6 +149,9 @@ SECTIONS: dict[str, list[Row]] = {
     "tracking": [
         Row("track", "`Tracker.update`, a frame of MOTChallenge",
             race("tracking:update", Target(3, 10))),
+    ],
+    "folder": [
+        Row("folder", "`boxcull detect` on a folder, YOLOv8n, all cores", Folder(0.93, 1)),
     ],
     "tuning": [
         Row("tune-f1", "`tune` for F1, 128 photos, after inference",

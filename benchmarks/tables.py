@@ -1,5 +1,6 @@
 """Results as rows of text, for the terminal and for the docs alike."""
 
+from benchmarks.folders import BARE, COUNTS, Folder
 from benchmarks.growth import SIZES, THRESHOLDS, Growth, key
 from benchmarks.harness import OURS, Race
 from benchmarks.results import Figure, Result
@@ -42,6 +43,18 @@ def lines(row: Row, result: Result) -> list[Line]:
                 "Bytes a box": f"{memory.value:.0f}",
                 "Must": ", ".join(_target(f, f.must) for f in (step, memory) if f.must),
                 "Verdict": "MISSED" if memory.verdict == "MISSED" else step.verdict,
+            }
+        ]
+    if isinstance(row.measure, Folder):
+        speed, *peaks = result.figures
+        return [
+            {
+                "Work": row.title,
+                "An image": duration(result.seconds[OURS]),
+                BARE: duration(result.seconds[BARE]),
+                "Ratio": _value(speed),
+                **{f"Peak, {n:,} images": _value(f) for n, f in zip(COUNTS, peaks, strict=True)},
+                **_targets(speed),
             }
         ]
     (figure,) = result.figures

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper, save
+from PIL import Image
 
 from boxcull.cli import main
 
@@ -64,3 +65,13 @@ def run(folder, capsys):
         return Outcome(status, out, [n for n in err.splitlines() if not n.startswith("Compiling")])
 
     return run
+
+
+@pytest.fixture
+def photos(folder):
+    """Twelve images, each of a size of its own, with names that recur in their folders."""
+    paths = [Path("in", place, f"{n}.png") for place in ("a", "b", "b/c") for n in range(4)]
+    for number, path in enumerate(paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (100 + 7 * number, 90), (20 * number, 0, 0)).save(path)
+    return [path.as_posix() for path in paths]

@@ -1,17 +1,15 @@
 """`boxcull detect`"""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Unpack
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
-import boxcull
-from boxcull.cli.explaining import Explainer, ExplainFlag
-from boxcull.cli.failures import FAILED, describe
+from boxcull.cli.explaining import ExplainFlag
 from boxcull.cli.flags import DatasetFlag, DetectorFlags, DrawFlag, FontFlag, FormatFlag, OutputFlag
-from boxcull.cli.notes import note
-from boxcull.cli.values import files_behind
+from boxcull.cli.views import ViewFlags
+
+_MANY = Group("Many images", sort_key=1.6)
 
 
 def detect(
@@ -25,51 +23,33 @@ def detect(
     draw: DrawFlag = None,
     explain: ExplainFlag = None,
     font: FontFlag = None,
+    views: ViewFlags | None = None,
+    resume: Annotated[bool, Parameter(group=_MANY, negative=(), show_default=False)] = False,
+    scheduler: Annotated[str | None, Parameter(group=_MANY, metavar="ADDRESS")] = None,
     **options: Unpack[DetectorFlags],
 ) -> int:
     """Find objects in images with an ONNX model.
 
     Args:
-        images: The image files, one or more.
+        images: Image files, folders, which are searched to any depth, or patterns such as
+            "photos/**/*.jpg".
         model: The .onnx file, or hf://owner/repo/file.onnx.
+        resume: Finish the job that was writing this output when it stopped.
+        scheduler: Run on the Dask cluster with this scheduler, such as tcp://10.0.0.5:8786.
     """
-    from boxcull.cli.destinations import Destinations, Result
-    from boxcull.media.images import read_image
+    from boxcull.cli.many_images import Request, detect_in_images
 
-    paths = list(dict.fromkeys(images))
-    inputs = [Path(model), *files_behind(options)]
-    explainer = None if explain is None else Explainer(explain, draw, font, paths, inputs)
-    destinations = Destinations(
-        output,
-        draw,
-        None if explainer and draw is None else font,
-        images=paths,
-        other_inputs=inputs,
+    request = Request(
+        model=model,
+        output=output,
         format=format,
         dataset=dataset,
+        draw=draw,
+        explain=explain,
+        font=font,
+        views=views or ViewFlags(),
+        resume=resume,
+        scheduler=scheduler,
+        options=dict(options),
     )
-    detector = boxcull.Detector(model, **options)
-    skipped = []
-
-    def results() -> Iterator[Result]:
-        for path in paths:
-            try:
-                image = read_image(path).copy_as("bgr")
-            except (OSError, ValueError) as error:
-                if len(paths) == 1:
-                    raise
-                note(f"skipped: {describe(error)}")
-                skipped.append(path)
-                continue
-            if explainer:
-                found = explainer.save(boxcull.explain(detector, image), path, image)
-            else:
-                found = detector(image)
-            yield Result(str(path), found, path, image)
-        if len(skipped) == len(paths):
-            raise ValueError(f"none of the {len(paths)} images could be read")
-
-    destinations.deliver(results())
-    if skipped:
-        note(f"error: {len(skipped)} of {len(paths)} images could not be read, and were skipped")
-    return FAILED if skipped else 0
+    return detect_in_images(images, request)

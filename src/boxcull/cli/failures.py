@@ -24,7 +24,7 @@ _CURES = {
 _OPTIONS = (
     *DecodingOptions.__annotations__,
     *("providers", "threads", "resize", "model_channel_order", "mean", "scale"),
-    "input_quantization",
+    *("input_quantization", "tile_overlap", "keypoint_mirror", "scales"),
 )
 _SHARED = "|".join(_OPTIONS)
 _COMPOUND = "|".join(name for name in _OPTIONS if "_" in name)

@@ -13,6 +13,7 @@ from collections.abc import (
     Sized,
     ValuesView,
 )
+from pathlib import Path
 from typing import Any, Self, Unpack, cast
 
 import numpy as np
@@ -112,6 +113,12 @@ class Detector:
         self.head = cast(str | Head, check_head(self._options["head"]))
         self._feeder = self._feeder_for(self._options)
         self.recipe, self.input_shape = self._feeder.encoding.recipe, self._feeder.shape
+
+    @property
+    def model(self) -> Path | bytes:
+        """The model's file on this disk, or its bytes if it was given as those."""
+        content = self._network.content
+        return content if isinstance(content, bytes) else Path(content)
 
     @property
     def channel_order(self) -> ChannelOrder:

@@ -1,6 +1,7 @@
 """Detections from and to a file of any format."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, BinaryIO
 
 from boxcull.detections import Detections
 from boxcull.formats import coco
+from boxcull.formats.continuing import continued_file, require_same
 from boxcull.formats.protocol import Encoder, Source
 from boxcull.formats.records import ImageFiles, Labels, PathLike, Record
 from boxcull.formats.table import FORMATS, checked, format_to_read, format_to_write, require_use
@@ -54,8 +56,8 @@ class Writer:
     def __init__(self, encoder: Encoder, write: Callable[[Any], object]) -> None:
         self._encoder, self._write = encoder, write
 
-    def write(self, record: tuple[PathLike | None, Detections]) -> None:
-        """Add one image's (path, detections)."""
+    def write(self, record: tuple[PathLike | None, Detections], subfolder: PathLike = "") -> None:
+        """Add one image's (path, detections). In a YOLO folder, its file goes into `subfolder`."""
         match record:
             case (str() | None as name, Detections() as detections):
                 pass
@@ -66,7 +68,13 @@ class Writer:
                     f"a record is (path, detections), not {type(record).__name__}: "
                     "pair each with its image's path, or with None"
                 )
-        self._write(self._encoder.add(Record(name, detections)))
+        content = self._encoder.add(Record(name, detections))
+        if isinstance(content, dict):
+            content = {
+                str(Path(subfolder, file)) if file.endswith(".txt") else file: text
+                for file, text in content.items()
+            }
+        self._write(content)
 
 
 @contextlib.contextmanager
@@ -75,6 +83,7 @@ def open_writer(
     format: str | None = None,
     *,
     dataset: PathLike | Labels | None = None,
+    continues: bool = False,
 ) -> Iterator[Writer]:
     """Write records one at a time, in memory that does not grow with their number.
 
@@ -85,11 +94,14 @@ def open_writer(
         path: A file, a new or empty folder for YOLO, or an open binary stream.
         format: json, jsonl, csv, coco, coco-results, yolo or plain. The path tells it.
         dataset: For COCO, the dataset whose image and category ids to use, matched by name.
+        continues: The output holds the start of these records, from a run that was cut short.
+            That part is compared, and the rest appended.
     """
     opened: contextlib.AbstractContextManager[Callable[[Any], object]]
     if isinstance(path, str | os.PathLike):
         format = format_to_write(path, format)
-        opened = _OPENERS[FORMATS[format].kind](Path(path))
+        kind = FORMATS[format].kind
+        opened = (_CONTINUERS if continues else _OPENERS)[kind](Path(path))
     else:
         format = checked(format or "json")
         if FORMATS[format].kind == "folder":
@@ -112,17 +124,23 @@ def as_dataset(dataset: PathLike | Labels | None) -> Labels | None:
 
 
 @contextlib.contextmanager
-def folder_of_files(folder: Path) -> Iterator[Callable[[dict[str, bytes]], None]]:
+def folder_of_files(
+    folder: Path, continues: bool = False
+) -> Iterator[Callable[[dict[str, bytes]], None]]:
     def write(files: dict[str, bytes]) -> None:
         for name, content in files.items():
             if name.endswith(".txt") and (folder / name).exists():
+                if continues:
+                    require_same(folder / name, (folder / name).read_bytes(), content)
+                    continue
                 raise ValueError(
                     f"two images would share {folder / name}: give each image a name of its own, "
                     "or write a folder for each of their folders"
                 )
             write_atomically(folder / name, [content])
 
-    check_folder(folder)
+    if not continues:
+        check_folder(folder)
     yield write
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -131,4 +149,9 @@ _OPENERS: dict[str, Any] = {
     "whole": whole_file,
     "streamed": streamed_file,
     "folder": folder_of_files,
+}
+_CONTINUERS: dict[str, Any] = {
+    "whole": continued_file,
+    "streamed": continued_file,
+    "folder": functools.partial(folder_of_files, continues=True),
 }

@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -27,7 +28,7 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         _require_replaceable(path, target)
     for folder, path in {target.parent: path for target, path in targets.items()}.items():
         existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
-        with _blaming(path):
+        with blaming(path):
             tempfile.TemporaryFile(dir=existing).close()
 
 
@@ -45,9 +46,9 @@ def whole_file(path: Path) -> Iterator[Write]:
     """
     target = _follow_links(path)
     _require_replaceable(path, target)
-    partial = target.with_name(f".boxcull-{secrets.token_hex(8)}.part")
+    partial = target.with_name(f"{_partial_prefix(target)}.{secrets.token_hex(8)}.part")
     with contextlib.ExitStack() as cleanup:
-        with _blaming(path):
+        with blaming(path):
             target.parent.mkdir(parents=True, exist_ok=True)
             cleanup.callback(partial.unlink, missing_ok=True)
             file = partial.open("xb")
@@ -56,11 +57,11 @@ def whole_file(path: Path) -> Iterator[Write]:
                 shutil.copymode(target, partial)
 
         def write(chunk: bytes) -> None:
-            with _blaming(path):
+            with blaming(path):
                 file.write(chunk)
 
         yield write
-        with _blaming(path):
+        with blaming(path):
             file.flush()
             os.fsync(file.fileno())
             file.close()
@@ -80,8 +81,8 @@ def streamed_file(path: Path) -> Iterator[Write]:
         def write(chunk: bytes) -> None:
             nonlocal file
             if chunk and file:
-                with _blaming(path):
-                    _append(file, chunk)
+                with blaming(path):
+                    append_whole(file, chunk)
             elif chunk:
                 write_atomically(path, [chunk])
                 file = cleanup.enter_context(path.open("ab", buffering=0))
@@ -90,11 +91,11 @@ def streamed_file(path: Path) -> Iterator[Write]:
         if file is None:
             write_atomically(path, [])
         else:
-            with _blaming(path):
+            with blaming(path):
                 os.fsync(file.fileno())
 
 
-def _append(file: BinaryIO, chunk: bytes) -> None:
+def append_whole(file: BinaryIO, chunk: bytes) -> None:
     start, rest = file.tell(), memoryview(chunk)
     try:
         while rest:
@@ -110,6 +111,22 @@ def check_folder(folder: Path) -> None:
     if folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise ValueError(f"the folder {folder} is not empty: name a new one, or empty it")
     check_outputs([folder / "data.yaml"], [])
+
+
+def remove_partials(paths: Iterable[Path]) -> None:
+    """Clear away what a killed process had begun to write for these paths."""
+    prefixes: dict[Path, set[str]] = {}
+    for target in map(_follow_links, paths):
+        prefixes.setdefault(target.parent, set()).add(_partial_prefix(target))
+    for folder, wanted in prefixes.items():
+        for partial in folder.glob(".boxcull-*.part"):
+            if partial.name.rsplit(".", 2)[0] in wanted:
+                partial.unlink(missing_ok=True)
+
+
+def _partial_prefix(target: Path) -> str:
+    # The name itself may be as long as a name can be.
+    return f".boxcull-{zlib.crc32(os.fsencode(target.name)):08x}"
 
 
 def _close_quietly(file: BinaryIO) -> None:
@@ -138,7 +155,7 @@ def _require_replaceable(path: Path, target: Path) -> None:
 
 
 @contextlib.contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def blaming(path: Path) -> Iterator[None]:
     """Name the caller's path in an error, in place of a temporary file or none."""
     try:
         yield

@@ -10,7 +10,7 @@ from boxcull.formats.name_lists import read_class_names
 from boxcull.formats.records import ImageFiles, ImageIndex, located, read_text
 from boxcull.names import NO_NAMES, ClassNames, as_class_names
 
-_IMAGE_SUFFIXES = {".avif", ".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+IMAGE_SUFFIXES = {".avif", ".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 _NAME_LISTS = ("classes.txt", "obj.names")
 
 
@@ -57,7 +57,7 @@ def image_files(folder: Path, images: ImageFiles | None) -> list[Path]:
         return [Path(image) for image in images]
     if not Path(images).is_dir():
         return [Path(images)]
-    return [path for path in _visible_files(Path(images)) if path.suffix.lower() in _IMAGE_SUFFIXES]
+    return [path for path in _visible_files(Path(images)) if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
 def pair(images: list[Path], labels: list[Path]) -> list[Path | None]:
