@@ -9,7 +9,7 @@ from pathlib import Path
 # The libraries read these as they load.
 for _library in ("OMP", "MKL", "OPENBLAS", "NUMBA", "RAYON"):
     os.environ[f"{_library}_NUM_THREADS"] = "1"
-os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
+os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ["BOXCULL_THREADS"] = "1"
 # Importing Ultralytics must not look for a network.
 os.environ["YOLO_OFFLINE"] = "true"
 

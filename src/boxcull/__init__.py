@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from boxcull.suppression.labelled import nms_by_label as nms_by_label
     from boxcull.suppression.methods import MatrixNMS as MatrixNMS
     from boxcull.suppression.methods import SoftNMS as SoftNMS
+    from boxcull.threads import get_threads as get_threads
+    from boxcull.threads import set_threads as set_threads
     from boxcull.tiling.grid import tile_windows as tile_windows
     from boxcull.tiling.merging import merge_tiles as merge_tiles
     from boxcull.tiling.tiled import Tiled as Tiled
@@ -73,6 +75,7 @@ _HOMES = {
     "explain": "explaining",
     "fuse": "operations.fusing",
     "inspect_model": "detector.inspection",
+    "get_threads": "threads",
     "iou": "geometry.pairwise",
     "matrix_nms": "suppression.functions",
     "merge_nms": "suppression.functions",
@@ -85,6 +88,7 @@ _HOMES = {
     "postprocess_batch": "postprocessing",
     "preprocess": "preprocessing",
     "read_detections": "formats.files",
+    "set_threads": "threads",
     "soft_nms": "suppression.functions",
     "suppress": "operations.suppressing",
     "tile_windows": "tiling.grid",

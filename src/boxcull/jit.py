@@ -28,7 +28,16 @@ _INLINE = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    return _cached(function, nogil=True)
+
+
+def brief_kernel(function: Function) -> Function:
+    """The same for work of microseconds, which keeps the GIL: handing it over would take longer."""
+    return _cached(function, nogil=False)
+
+
+def _cached(function: Function, nogil: bool) -> Function:
+    dispatcher = numba.njit(nogil=nogil, **_OPTIONS)(function)
     # Numba raises this when no folder is writable; the kernel then compiles in each process.
     with contextlib.suppress(RuntimeError):
         cache = caching.FunctionCache(function)

@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from boxcull.arrays import FLOAT64, Array, Floats, as_flag, as_rows, require_finite
-from boxcull.jit import inline, kernel
+from boxcull.jit import brief_kernel, inline, kernel
 from boxcull.lanes import item
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yxyx", "cxcywhr"]
@@ -46,8 +46,17 @@ def are_ordinary(corners: Floats) -> bool:
     return faults == 0
 
 
-@kernel
 def all_ordinary(corners: Floats) -> bool:
+    return (_few_ordinary if len(corners) < 50_000 else _many_ordinary)(corners)
+
+
+@brief_kernel
+def _few_ordinary(corners: Floats) -> bool:
+    return are_ordinary(corners)
+
+
+@kernel
+def _many_ordinary(corners: Floats) -> bool:
     return are_ordinary(corners)
 
 

@@ -17,6 +17,9 @@ from boxcull.geometry.overlap import BoxOverlapName, Comparison, Measure, Shapes
 from boxcull.geometry.shapes import as_boxes, shapes_of
 from boxcull.jit import kernel
 from boxcull.lanes import LAST_LANE, SHIFT, item, lane_of, put, store
+from boxcull.threads import shares, side_by_side, spans
+
+_PAIRS_A_THREAD = 1_000_000
 
 
 def iou(
@@ -62,14 +65,23 @@ def pairwise(shapes: Shapes, count: int, paired: bool = False) -> Floats:
     rows = np.arange(count, len(shapes.corners))
     if paired and count != len(rows):
         raise ValueError(f"paired needs as many rows in a as in b, not {count} and {len(rows)}")
-    blocks = new_blocks((len(rows) + LAST_LANE) >> SHIFT, shapes.corners.dtype)
-    result = np.empty(count if paired else (count, len(rows)), blocks.dtype)
-    _fill(*shapes, paired, blocks, rows, result.ravel())
+    result = np.empty(count if paired else (count, len(rows)), shapes.corners.dtype)
+
+    def fill(span: tuple[int, int]) -> None:
+        blocks = new_blocks((len(rows) + LAST_LANE) >> SHIFT, result.dtype)
+        _fill(*span, *shapes, paired, blocks, rows, result[span[0] : span[1]].ravel())
+
+    if paired or result.size < 2 * _PAIRS_A_THREAD:
+        fill((0, count))
+    else:
+        side_by_side(fill, spans(count, shares(result.size, _PAIRS_A_THREAD)))
     return result
 
 
 @kernel
 def _fill(
+    start: int,
+    stop: int,
     measure: Measure,
     corners: Floats,
     paired: bool,
@@ -80,9 +92,9 @@ def _fill(
     for position in range(len(rows)):
         write_entry(blocks, position, entry(measure, corners, item(rows, position)))
     floor = np.float32(-np.inf)
-    for row in range(len(corners) - len(rows)):
+    for row in range(start, stop):
         query = entry(measure, corners, row)
-        origin = 0 if paired else row * len(rows)
+        origin = 0 if paired else (row - start) * len(rows)
         # What a whole block spills past the end of a row is overwritten by the next.
         whole = 0 if paired else min(len(rows) + LAST_LANE, len(result) - origin) >> SHIFT
         for block in range(whole):

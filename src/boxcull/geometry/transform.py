@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boxcull.arrays import Floats, Indices, Shape, ShapeLike, as_floats, as_rows, as_shape, like
-from boxcull.jit import inline, kernel
+from boxcull.jit import brief_kernel, inline, kernel
 
 # Padding before the content, the content's length and the image's length, along one axis.
 Axis = tuple[float, float, float]
@@ -133,7 +133,7 @@ def _map_pairs(coordinates: Floats, axes: tuple[Axis, Axis], clip: bool, mapped:
         mapped[index] = to_image(coordinates[index], axes[index & 1], clip)
 
 
-@kernel
+@brief_kernel
 def restore_boxes(
     boxes: Floats, rows: Indices, axes: tuple[Axis, Axis] | None, restored: Floats
 ) -> int:

@@ -10,7 +10,7 @@ from boxcull.geometry.boxes import centered_corners
 from boxcull.heads.protocol import Request
 from boxcull.heads.quantized import Quantized
 from boxcull.heads.scanning import Table, as_bits, promising
-from boxcull.jit import kernel
+from boxcull.jit import brief_kernel
 from boxcull.lanes import from_bits, item, maximum, put
 
 # What `pick` makes of the first four channels.
@@ -100,7 +100,7 @@ def _screen_quantized(rows: Quantized, first: int, count: int, score_floor: floa
     return anchors
 
 
-@kernel
+@brief_kernel
 def _gather(
     bits: Array,
     channels_first: bool,

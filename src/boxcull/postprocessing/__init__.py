@@ -15,6 +15,7 @@ from boxcull.names import ClassNames
 from boxcull.options import DecodingOptions, check_options
 from boxcull.postprocessing.finishing import finish
 from boxcull.postprocessing.planning import Steps, check_decoding_options, given_names, plan
+from boxcull.threads import shares, side_by_side, spans
 
 __all__ = [
     "check_decoding_options",
@@ -25,6 +26,7 @@ __all__ = [
     "settle",
 ]
 
+_VALUES_A_THREAD = 1_400_000
 _shape_of = operator.attrgetter("shape")
 
 
@@ -63,7 +65,14 @@ def postprocess_batch(
     options["class_names"] = given_names(options) or None
     if isinstance(classes := options.get("classes"), Iterator):
         options["classes"] = list(classes)
-    return [_postprocess(*pair, options) for pair in zip(images, each, strict=True)]
+
+    def run(span: tuple[int, int]) -> list[Detections]:
+        return [_postprocess(images[at], each[at], options) for at in range(*span)]
+
+    # A caller's own head need not be safe to share among threads.
+    values = 0 if isinstance(options.get("head"), Head) else sum(image[0].size for image in images)
+    parts = side_by_side(run, spans(len(images), shares(values, _VALUES_A_THREAD)))
+    return [found for part in parts for found in part]
 
 
 class Recognition(NamedTuple):

@@ -18,6 +18,7 @@ from boxcull.geometry.boxes import corners_at
 from boxcull.jit import inline, kernel
 from boxcull.lanes import item, maximum, minimum, put, reinterpret
 from boxcull.suppression.groups import Groups
+from boxcull.suppression.splitting import in_spans, sort_keys
 
 _SAMPLES = 256
 _OUTLIERS = 128  # One sample in this many, at each end, does not count toward the extent.
@@ -53,8 +54,8 @@ def _sort(
     _sample(corners, rows, count, samples)
     samples.sort()
     keys = np.empty(count, np.int64)
-    _write_keys(corners, rows, numbers, samples, group_bits, index_bits, keys)
-    keys.sort()
+    in_spans(_write_keys, count, corners, rows, numbers, samples, group_bits, index_bits, keys)
+    sort_keys(keys)
     runs = np.empty((count // _LONG_RUN + 1, 2), np.int64)
     found = _strip_keys(keys, index_bits, runs)
     # Many equal keys are a cluster, or outliers, that the cells are too coarse for.
@@ -128,6 +129,8 @@ def _every_fourth(bits: int) -> int:
 
 @kernel
 def _write_keys(
+    start: int,
+    stop: int,
     corners: Floats,
     rows: Indices | None,
     numbers: Indices | int,
@@ -137,7 +140,7 @@ def _write_keys(
     keys: Indices,
 ) -> None:
     x_frame, y_frame = _frame(samples, 0), _frame(samples, 1)
-    for position in range(len(keys)):
+    for position in range(start, stop):
         row = position if rows is None else item(rows, position)
         x1, y1, x2, y2 = corners_at(corners, row)
         x_class, width, x_levels, x_share = _measure(x1, x2, x_frame)

@@ -15,6 +15,7 @@ from boxcull.lanes import (
     put,
     reinterpret,
 )
+from boxcull.suppression.splitting import in_spans, sort_keys
 
 _MAGNITUDE = (1 << 63) - 1
 
@@ -26,8 +27,8 @@ def rank(scores: Floats, rows: Indices | None = None) -> Indices:
     """
     index_bits = len(scores).bit_length()
     keys = np.empty(len(scores if rows is None else rows), INT64)
-    _write_keys(scores, rows, index_bits, keys)
-    keys.sort()
+    in_spans(_write_keys, len(keys), scores, rows, index_bits, keys)
+    sort_keys(keys)
     # The index takes the place of a float64's last bits, so scores that are close may have tied.
     if _strip_keys(scores, keys, index_bits):
         return keys
@@ -40,8 +41,10 @@ def rank(scores: Floats, rows: Indices | None = None) -> Indices:
 
 
 @kernel
-def _write_keys(scores: Floats, rows: Indices | None, index_bits: int, keys: Indices) -> None:
-    for position in range(len(keys)):
+def _write_keys(
+    start: int, stop: int, scores: Floats, rows: Indices | None, index_bits: int, keys: Indices
+) -> None:
+    for position in range(start, stop):
         row = position if rows is None else item(rows, position)
         # Subtracting reverses the order, and makes -0.0 equal to 0.0.
         bits = reinterpret(0.0 - item(scores, row), np.int64)

@@ -21,7 +21,7 @@ from boxcull.geometry.blocks import (
 )
 from boxcull.geometry.boxes import are_ordinary
 from boxcull.geometry.overlap import BoxOverlap, Comparison, Measure, Shapes, entry, overlaps
-from boxcull.jit import inline, kernel
+from boxcull.jit import brief_kernel, inline, kernel
 from boxcull.lanes import LAST_LANE, SHIFT, WIDTH, filled, first_lane, item, prefetch, put, store
 from boxcull.suppression.groups import SMALL_IDS, Groups, count_groups, id_span
 from boxcull.suppression.ranking import rank, rank_few
@@ -143,7 +143,7 @@ def _cull(
 _scan = kernel(_cull.py_func)  # type: ignore[attr-defined]
 
 
-@kernel
+@brief_kernel
 def _scan_unchecked(
     kind: int,
     corners: Floats,

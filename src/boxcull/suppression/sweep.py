@@ -4,6 +4,9 @@ A box survives exactly when no surviving box that outranks it overlaps it. So an
 outranks all its undecided rivals can be kept at once, wherever it stands in the overall ranking. If
 a rival outranks it, that rival is settled first. The result is the textbook loop's, but memory is
 visited neighbourhood by neighbourhood, and only the survivors need sorting.
+
+Threads each take a range of leaves and share nothing that changes: where a box depends on one in
+another range, both threads settle that one, and reach the same verdict.
 """
 
 from typing import Any
@@ -17,6 +20,7 @@ from boxcull.lanes import LAST_LANE, SHIFT, WIDTH, first_lane, highest, item, lo
 from boxcull.suppression.groups import Groups
 from boxcull.suppression.pool import Pool
 from boxcull.suppression.ranking import rank
+from boxcull.suppression.splitting import threads_for
 from boxcull.suppression.tree import (
     Tree,
     build_tree,
@@ -28,18 +32,30 @@ from boxcull.suppression.tree import (
     outranks,
     overlaps_in,
     prefetch_leaf,
+    private_copy,
     remove,
 )
+from boxcull.threads import side_by_side, spans
 
 
 def sweep(pool: Pool, groups: Groups) -> Indices:
     """The survivors, best first."""
-    tree = build_tree(pool, groups)
-    queue, rivals = new_queue(tree), new_queue(tree)
-    survivors = np.empty(len(tree.rows), np.int64)
-    kept = _sweep(pool.shapes.measure, tree, pool.thresholds, queue, rivals, survivors)
-    del tree
-    return rank(pool.scores, survivors[:kept])
+    threads = threads_for(pool.size)
+    tree = build_tree(pool, groups, threads)
+    ranges = spans(int(tree.levels[1]), threads)
+
+    def settle(reader: int) -> Array:
+        own = tree if threads == 1 else private_copy(tree, reader)
+        scratch = new_queue(own), new_queue(own)
+        survivors = np.empty(len(own.rows), np.int32)
+        kept = _sweep(
+            *ranges[reader], pool.shapes.measure, own, pool.thresholds, *scratch, survivors
+        )
+        return survivors[:kept]
+
+    return rank(
+        pool.scores, np.concatenate(side_by_side(settle, range(len(ranges))), dtype=np.int64)
+    )
 
 
 @inline
@@ -57,18 +73,25 @@ def _best_of(tree: Tree, leaf: int, mask: int, best: int) -> int:
 
 @kernel
 def _sweep(
-    measure: Measure, tree: Tree, thresholds: Any, queue: Indices, rivals: Array, survivors: Indices
+    first: int,
+    last: int,
+    measure: Measure,
+    tree: Tree,
+    thresholds: Any,
+    queue: Indices,
+    rivals: Array,
+    survivors: Array,
 ) -> int:
     # The boxes that wait for a rival are stacked at the far end of `survivors`. No box is in both.
     kept, bottom = 0, len(survivors)
-    for own in range(item(tree.levels, 1)):
+    for own in range(first, last):
         if own & LAST_LANE == 0:
             focus(tree, own >> SHIFT, queue)
         prefetch_leaf(tree, own + 2 * WIDTH)
         top = bottom
         while top < bottom or item(tree.living, own):
             if top < bottom:
-                position = item(survivors, top)
+                position = int(item(survivors, top))
                 top += 1
                 if not is_living(tree, position):
                     continue
@@ -92,5 +115,5 @@ def _sweep(
                 remove(tree, item(queue, at), item(rivals, at))
             remove(tree, position >> SHIFT, 1 << (position & LAST_LANE))
             put(survivors, kept, item(tree.rows, position))
-            kept += 1
+            kept += first <= position >> SHIFT < last
     return kept

@@ -40,11 +40,13 @@ from boxcull.lanes import (
 from boxcull.suppression.groups import Groups, group
 from boxcull.suppression.locality import order_by_locality
 from boxcull.suppression.pool import Pool
+from boxcull.suppression.splitting import in_spans
 
 _LOOK_AHEAD = 48
 _AT_ONCE = 4
 _MOST_NEARBY = 4 * WIDTH
-_FOCUS, _COUNT = _MOST_NEARBY, _MOST_NEARBY + 1
+_NEARBY_BLOCKS = _MOST_NEARBY // WIDTH
+_FOCUS, _COUNT, _SPARE = range(_MOST_NEARBY, _MOST_NEARBY + 3)
 
 
 class Tree(NamedTuple):
@@ -55,7 +57,7 @@ class Tree(NamedTuple):
     scores: Floats  # By position, up to a whole leaf.
     numbers: Array  # The group, by position.
     starts: Indices  # The first position of each group, and the number of positions.
-    nearby: Indices  # The branches near the one in focus; then that branch, and their number.
+    nearby: Indices  # The branches near the one in focus; that one; their number; their copies.
 
 
 class Search(NamedTuple):
@@ -66,8 +68,8 @@ class Search(NamedTuple):
     stop: int
 
 
-def build_tree(pool: Pool, groups: Groups | None = None) -> Tree:
-    """Index the candidates, of which there must be at least one."""
+def build_tree(pool: Pool, groups: Groups | None = None, readers: int = 1) -> Tree:
+    """Index the candidates, of which there must be at least one, with room for `private_copy`."""
     (measure, corners), scores = pool.shapes, pool.scores
     groups = groups or group(pool)
     ordered = order_by_locality(corners, pool.rows, groups)
@@ -76,43 +78,73 @@ def build_tree(pool: Pool, groups: Groups | None = None) -> Tree:
         entries = (entries + LAST_LANE) >> SHIFT
         levels.append(levels[-1] + entries)
     tree = Tree(
-        new_blocks(levels[-1] + _MOST_NEARBY // WIDTH, corners.dtype),
+        new_blocks(levels[-1] + readers * _NEARBY_BLOCKS, corners.dtype),
         np.empty(levels[-1], np.int64),
         np.array(levels),
         ordered,
         np.zeros(levels[1] * WIDTH, scores.dtype),
         np.zeros(len(ordered), np.int32),
         groups.starts,
-        np.empty(_COUNT + 1, np.int64),
+        np.empty(_SPARE + 1, np.int64),
     )
-    _pack(tree, measure, corners, scores)
+    if in_spans(_pack, len(ordered), tree, measure, corners, scores) > 1:
+        _pack_upper_levels(tree)
     return tree
 
 
+def private_copy(tree: Tree, reader: int) -> Tree:
+    """The same entries, which one thread can focus on and remove by itself."""
+    nearby = tree.nearby.copy()
+    nearby[_SPARE] += reader * _NEARBY_BLOCKS
+    return tree._replace(living=tree.living.copy(), nearby=nearby)
+
+
 @kernel
-def _pack(tree: Tree, measure: Measure, corners: Floats, scores: Floats) -> None:
-    blocks, living, levels, rows = tree.blocks, tree.living, tree.levels, tree.rows
-    put(tree.nearby, _FOCUS, -1)
-    entries = len(rows)
-    for position in range(entries):
-        ahead = item(rows, min(position + _LOOK_AHEAD, entries - 1))
+def _pack(
+    start: int, stop: int, tree: Tree, measure: Measure, corners: Floats, scores: Floats
+) -> None:
+    """Fill the leaves of these positions, and their entries in the branches."""
+    rows, number = tree.rows, 0
+    for position in range(start, stop):
+        ahead = item(rows, min(position + _LOOK_AHEAD, stop - 1))
         prefetch(corners, 4 * ahead)
         prefetch(scores, ahead)
         row = item(rows, position)
-        write_entry(blocks, position, entry(measure, corners, row))
+        write_entry(tree.blocks, position, entry(measure, corners, row))
         put(tree.scores, position, item(scores, row))
-    for number in range(1, len(tree.starts) - 1):
-        for position in range(item(tree.starts, number), item(tree.starts, number + 1)):
+        while position >= item(tree.starts, number + 1):
+            number += 1
+        if number:
             put(tree.numbers, position, number)
-    for level in range(len(levels) - 1):
-        first, parents = item(levels, level), item(levels, level + 1)
-        for index in range(parents - first):
-            used = lanes_between(index, 0, entries)
-            put(living, first + index, used)
-            if level + 2 < len(levels):
-                bounds = _summarise(read_block(blocks, first + index), used)
-                write_entry(blocks, (parents << SHIFT) + index, bounds)
-        entries = parents - first
+    _close(tree, 0, start >> SHIFT, (stop + LAST_LANE) >> SHIFT, len(rows))
+    if stop - start == len(rows):
+        _close_upper_levels(tree)
+
+
+@inline
+def _close(tree: Tree, level: int, start: int, stop: int, entries: int) -> None:
+    """Mark the entries of some filled blocks as living, and enter the blocks in their parents."""
+    first, parents = item(tree.levels, level), item(tree.levels, level + 1)
+    for index in range(start, stop):
+        used = lanes_between(index, 0, entries)
+        put(tree.living, first + index, used)
+        if level + 2 < len(tree.levels):
+            bounds = _summarise(read_block(tree.blocks, first + index), used)
+            write_entry(tree.blocks, (parents << SHIFT) + index, bounds)
+
+
+@inline
+def _close_upper_levels(tree: Tree) -> None:
+    for level in range(1, len(tree.levels) - 1):
+        below, first = item(tree.levels, level - 1), item(tree.levels, level)
+        _close(tree, level, 0, item(tree.levels, level + 1) - first, first - below)
+    put(tree.nearby, _FOCUS, -1)
+    put(tree.nearby, _SPARE, len(tree.living))
+
+
+@kernel
+def _pack_upper_levels(tree: Tree) -> None:
+    _close_upper_levels(tree)
 
 
 @inline
@@ -198,7 +230,7 @@ def focus(tree: Tree, branch: int, queue: Indices) -> None:
     head, tail = _descend(tree, search, queue, count, level, 1)
     if tail - head > _MOST_NEARBY:
         return
-    spare = item(tree.levels, len(tree.levels) - 1) << SHIFT
+    spare = item(tree.nearby, _SPARE) << SHIFT
     for at in range(tail - head):
         put(tree.nearby, at, item(queue, head + at))
         write_entry(
@@ -225,7 +257,7 @@ def find_leaves(
         tail, level = _top(search, queue, 0)
     else:
         level, tail = 1, 0
-        spare, count = item(tree.levels, len(tree.levels) - 1), item(tree.nearby, _COUNT)
+        spare, count = item(tree.nearby, _SPARE), item(tree.nearby, _COUNT)
         for block in range((count + LAST_LANE) >> SHIFT):
             found = may_exceed(kind, query, read_block(tree.blocks, spare + block), floor)
             tail = _enqueue(queue, tail, block << SHIFT, found & lanes_between(block, 0, count))
