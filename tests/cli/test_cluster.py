@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 import time
 from pathlib import Path
 
@@ -53,6 +54,28 @@ def test_results_are_those_of_a_local_run(client, run, photos, job):
     address = client.scheduler.address
     assert run(f"detect {job} -m m.onnx -o - --draw out/ --scheduler {address}") == local
     assert {path: path.read_bytes() for path in pictures} == pictures
+
+
+def test_explanations_come_back_from_workers(client, run):
+    line = "detect photo.png -m model.onnx --explain"
+    run(f"{line} here.png")
+    assert run(f"{line} there.png --scheduler {client.scheduler.address}").status == 0
+    assert Path("there.png").read_bytes() == Path("here.png").read_bytes()
+
+
+@pytest.mark.parametrize("address", ["pigeon://127.0.0.1:1", "127.0.0.1", "127.0.0.1:port"])
+def test_a_mistyped_address_gets_one_line(run, address):
+    assert "write it as" in run(f"detect photo.png -m model.onnx --scheduler {address}").error
+
+
+def test_an_absent_scheduler_gets_one_line(run):
+    import dask
+
+    with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.3s"}):
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        outcome = run(f"detect photo.png -m model.onnx --scheduler {address}")
+    assert "no Dask scheduler answers" in outcome.error
 
 
 def test_each_worker_loads_the_model_once_and_forgets_it(client, cluster):

@@ -48,8 +48,15 @@ class Cluster:
         arguments = detector.options | {"channel_order": self.channel_order, "providers": providers}
         model = _Model(_contents(detector.model), arguments)
         try:
+            # A client that fails on the address's form takes a minute to close.
+            distributed.comm.get_address_host_port(address, strict=False)
+        except (ValueError, NotImplementedError):
+            raise ValueError(
+                f"{address!r} is not a scheduler's address: write it as tcp://10.0.0.5:8786"
+            ) from None
+        try:
             self._client = distributed.Client(address, set_as_default=False)
-        except (OSError, ValueError) as error:
+        except OSError as error:
             raise ConnectionError(
                 f"no Dask scheduler answers at {address!r}: start one with `dask scheduler`, and "
                 "give the address that it prints"

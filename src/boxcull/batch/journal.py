@@ -60,7 +60,7 @@ class Journal:
         """Take up what an earlier run left, and give the images that remain."""
         lines = self._lines()
         header = next(lines, None)
-        if header is None:
+        if header is None or header.keys() != {"job", "output"}:
             self._require_no_output()
             return list(images)
         before = header["job"]

@@ -1,6 +1,8 @@
 """`boxcull detect` on image files: the job, its journal, and what is said along the way."""
 
 import contextlib
+import logging
+import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -149,6 +151,9 @@ def _description(request: Request, detector: Detector, to: Destinations) -> dict
 def _cluster(detector: Detector, address: str, providers: list[str] | None) -> "Cluster":
     from boxcull.batch.cluster import Cluster
 
+    if not os.environ.get("BOXCULL_DEBUG"):  # Dask logs tracebacks for what we say in one line.
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     cluster = Cluster(detector, address, providers)
     if not cluster.slots():
         note(f"Waiting for a worker: start one with `dask worker {address}`.")
