@@ -203,3 +203,10 @@ def test_json_lines_can_be_joined_and_cut(tmp_path):
     path.write_bytes(b"".join(parts)[:-9])
     with pytest.raises(ValueError, match="line 4: it is not valid JSON"):
         read_detections(path)
+
+
+def test_a_yolo_folder_keeps_class_ids_whose_names_have_gaps(tmp_path):
+    names = {0: "person", 4: "airplane"}
+    found = boxcull.Detections([[1, 1, 5, 5]], [0.5], [4], class_names=names, image_shape=(8, 8))
+    boxcull.write_detections(tmp_path / "labels", [("a.jpg", found)], format="yolo")
+    assert (tmp_path / "labels" / "a.txt").read_text().split()[0] == "4"

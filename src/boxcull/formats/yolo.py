@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from boxcull.arrays import Shape
+from boxcull.coco_names import COCO_CATEGORY_NAMES, COCO_NAMES
+from boxcull.detections import Detections
 from boxcull.formats.protocol import Content, Document, Encoder, Kept, Source, revisions
 from boxcull.formats.records import Labels, Record, file_of, geometries_of, name_of
 from boxcull.formats.yolo_folder import (
@@ -16,8 +18,8 @@ from boxcull.formats.yolo_folder import (
     pair,
 )
 from boxcull.formats.yolo_lines import Line, as_detections, as_rectangles, read_lines, spell
-from boxcull.names import as_class_names
 
+_MOST_CLASSES = 10_000
 _TASKS = {"masks": "segment", "keypoints": "pose", "rotated_boxes": "obb"}
 
 
@@ -98,8 +100,23 @@ def _survivors(lines: list[Line], record: Record, kept: Kept) -> bytes:
     return "".join(rows).encode()
 
 
+def _numbered_from_zero(found: Detections) -> Detections:
+    """Gaps are filled, so that ids stay the model's. COCO's categories become YOLO's 80."""
+    names = found.class_names
+    if names.count_from_zero:
+        return found
+    is_coco = len(names) == len(COCO_NAMES) and max(names) == len(COCO_CATEGORY_NAMES) - 1
+    if not is_coco and min(names) >= 0 and max(names) < _MOST_CLASSES:
+        return found.replace(class_names=names.labels(range(max(names) + 1)))
+    numbers = {class_id: n for n, class_id in enumerate(sorted(names))}
+    return found.replace(
+        class_ids=[numbers.get(class_id, -1) for class_id in found.class_ids.tolist()],
+        class_names=names.labels(numbers),
+    )
+
+
 class FolderEncoder(Encoder):
-    """Classes are numbered from 0, as YOLO needs, and data.yaml names them."""
+    """data.yaml names every class from 0 up, as YOLO needs."""
 
     def __init__(self, dataset: Labels | None = None) -> None:
         super().__init__(dataset)
@@ -114,12 +131,7 @@ class FolderEncoder(Encoder):
             raise ValueError(f'format="yolo" cannot hold both {" and ".join(geometries)}')
         if stem.lower() == "classes" or stem.startswith("."):
             raise ValueError(f"{stem}.txt would not be read as labels: rename {name}")
-        if not found.class_names.count_from_zero:
-            numbers = {class_id: n for n, class_id in enumerate(sorted(found.class_names))}
-            found = found.replace(
-                class_ids=[numbers.get(class_id, -1) for class_id in found.class_ids.tolist()],
-                class_names=as_class_names([found.class_names[class_id] for class_id in numbers]),
-            )
+        found = _numbered_from_zero(found)
         ids, names = found.class_ids, found.class_names
         if (ids < 0).any() or (names and (ids >= len(names)).any()):
             raise ValueError(f'format="yolo" needs classes from 0 up, all named or none: {name}')
