@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from boxcull.formats.files import open_writer as open_writer
     from boxcull.formats.files import read_detections as read_detections
     from boxcull.formats.files import write_detections as write_detections
+    from boxcull.formats.records import Record as Record
     from boxcull.geometry.conversion import convert_boxes as convert_boxes
     from boxcull.geometry.keypoints import OKS as OKS
     from boxcull.geometry.masks import Masks as Masks
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
     from boxcull.heads.protocol import Candidates as Candidates
     from boxcull.heads.protocol import Head as Head
     from boxcull.heads.protocol import Recipe as Recipe
+    from boxcull.media.video import DamagedVideoError as DamagedVideoError
+    from boxcull.media.video import Frame as Frame
+    from boxcull.media.video import Video as Video
     from boxcull.multiscale import MultiScale as MultiScale
     from boxcull.operations.comparing import pairwise_overlap as pairwise_overlap
     from boxcull.operations.fusing import fuse as fuse
@@ -50,26 +54,33 @@ if TYPE_CHECKING:
     from boxcull.tiling.tiled import Tiled as Tiled
     from boxcull.tracked import Tracked as Tracked
     from boxcull.tracking.tracker import Tracker as Tracker
+    from boxcull.videos import detect_video as detect_video
+    from boxcull.videos import open_video_writer as open_video_writer
 
 _HOMES = {
     "Candidates": "heads.protocol",
+    "DamagedVideoError": "media.video",
     "Detections": "detections",
     "Detector": "detector",
     "Explanation": "explaining.facts",
+    "Frame": "media.video",
     "Head": "heads.protocol",
     "Masks": "geometry.masks",
     "MatrixNMS": "suppression.methods",
     "MultiScale": "multiscale",
     "OKS": "geometry.keypoints",
     "Recipe": "heads.protocol",
+    "Record": "formats.records",
     "SoftNMS": "suppression.methods",
     "Tiled": "tiling.tiled",
     "Tracked": "tracked",
     "Tracker": "tracking.tracker",
     "Transform": "geometry.transform",
+    "Video": "media.video",
     "batched_nms": "suppression.functions",
     "bench": "benchmarking",
     "convert_boxes": "geometry.conversion",
+    "detect_video": "videos",
     "draw": "drawing",
     "evaluate": "evaluation.evaluating",
     "explain": "explaining",
@@ -82,6 +93,7 @@ _HOMES = {
     "merge_tiles": "tiling.merging",
     "nms": "suppression.functions",
     "nms_by_label": "suppression.labelled",
+    "open_video_writer": "videos",
     "open_writer": "formats.files",
     "pairwise_overlap": "operations.comparing",
     "postprocess": "postprocessing",

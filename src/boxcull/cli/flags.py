@@ -55,7 +55,7 @@ OutputFlag = Annotated[
         "- for standard output.",
     ),
 ]
-FormatName = Literal["json", "jsonl", "csv", "coco", "coco-results", "yolo", "plain"]
+FormatName = Literal["json", "jsonl", "csv", "coco", "coco-results", "yolo", "plain", "mot"]
 BoxFormatName = Literal["xyxy", "xywh", "cxcywh", "yxyx"]
 FormatFlag = Annotated[
     FormatName | None,

@@ -40,7 +40,7 @@ def nms(
     """Suppress saved detections, image by image, and answer in the same form.
 
     Args:
-        file: JSON, JSON Lines, CSV, COCO or a YOLO folder; - for standard input.
+        file: JSON, JSON Lines, CSV, COCO, MOTChallenge text or a YOLO folder; - for standard input.
         input_format: The file's format, where its name and content do not tell.
         box_format: For {"label": [rows]}, and for a CSV file with the columns x, y, w, h.
         images: For a YOLO folder, its images (the "images" beside its "labels").
@@ -87,7 +87,8 @@ def nms(
     before = counted(sum(len(record.detections) for record in document.records), "detection")
     after = sum(len(each.rows) for each in kept)
     where = "" if output in (None, "-") else f", and wrote {output}"
-    note(f"Kept {after:,} of {before} in {counted(len(kept), 'image')}{where}")
+    unit = "frame" if any(record.frame is not None for record in document.records) else "image"
+    note(f"Kept {after:,} of {before} in {counted(len(kept), unit)}{where}")
     if given == "csv" and document.extras and [r.path for r in document.records] == [None]:
         note('All rows were taken as one image: if a column tells images apart, name it "image".')
 

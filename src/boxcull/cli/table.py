@@ -41,6 +41,8 @@ def _table(detections: Detections) -> Table:
 
 def _extra_columns(detections: Detections) -> dict[str, list[str]]:
     columns = {}
+    if detections.track_ids is not None:
+        columns["track"] = list(map(str, detections.track_ids.tolist()))
     if detections.rotated_boxes is not None:
         columns["degrees"] = [f"{x:.1f}" for x in np.degrees(detections.rotated_boxes[:, 4])]
     if detections.masks is not None:

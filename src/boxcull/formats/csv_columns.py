@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 # What boxcull writes first. The rest follow where the detections have them.
 OWN = ("image_id", "path", "x1", "y1", "x2", "y2", "score", "class_id", "label")
 SHAPE = ("image_height", "image_width")
+MOMENT = ("frame", "time")
 OPTIONAL = {
     "source_indices": "source_index",
+    "track_ids": "track_id",
     "rotated_boxes": "rotated_box",
     "keypoints": "keypoints",
     "masks": "mask",
@@ -54,6 +56,7 @@ class Columns(NamedTuple):
     shape: list[int]
     optional: dict[str, int]  # By the field of Detections.
     own: bool
+    moment: list[int]  # The frame and its time.
 
 
 def _plain(name: str) -> str:
@@ -116,4 +119,5 @@ def read_header(header: Sequence[str], box_format: str | None) -> Columns:
         [only(each) for each in shape] if all(shape) else [],
         {field: header.index(name) for field, name in wanted.items() if name in header},
         own,
+        [header.index(name) for name in MOMENT if own and MOMENT[0] in header and name in header],
     )

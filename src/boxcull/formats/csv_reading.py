@@ -9,7 +9,7 @@ from boxcull.arrays import Array, Floats, Indices
 from boxcull.detections import Detections
 from boxcull.extras import requires
 from boxcull.formats.csv_cells import from_cell
-from boxcull.formats.csv_columns import Columns, read_header
+from boxcull.formats.csv_columns import MOMENT, Columns, read_header
 from boxcull.formats.csv_sheet import Sheet
 from boxcull.formats.csv_writing import from_cells, to_cells
 from boxcull.formats.protocol import Document, Kept, Source
@@ -39,7 +39,7 @@ def read(source: Source) -> Document:
         found = everything[groups[-1]]
         if columns.shape or columns.optional:
             found = _completed(found, sheet, columns, int(rows[0]), groups[-1])
-        records.append(Record(path, found))
+        records.append(_record(path, found, sheet, columns, rows))
 
     def answer(kept: Sequence[Kept]) -> bytes:
         if not kept:
@@ -71,6 +71,7 @@ def read(source: Source) -> Document:
         return sheet.encode(cells)
 
     held = {*columns.box, columns.score, *used, *columns.shape, *columns.optional.values()}
+    held |= set(columns.moment)
     held |= set(columns.images if columns.own else columns.images[:1])
     extras = [name for at, name in enumerate(sheet.header) if at not in held and name.strip()]
     return Document(records, answer, extras)
@@ -161,6 +162,20 @@ def _images(sheet: Sheet, columns: Columns) -> list[tuple[str | None, Indices]]:
     ends = np.cumsum(grouped["index"].list.len().to_numpy(), dtype=np.int64)
     names = [from_cell(name) or None for name in grouped.to_series(0)]
     return list(zip(names, np.split(rows, ends)[:-1], strict=True))
+
+
+def _record(
+    path: str | None, found: Detections, sheet: Sheet, columns: Columns, rows: Indices
+) -> Record:
+    record = Record(path, found)
+    for name, column in zip(MOMENT, columns.moment, strict=False):
+        if text := (sheet.cells.item(int(rows[0]), column) or "").strip():
+            try:
+                number = float(text.replace(",", "."))
+                record = record._replace(**{name: int(number) if number.is_integer() else number})
+            except ValueError as error:
+                sheet.refuse(int(rows[0]), column, f"which is wrong ({error})")
+    return record
 
 
 def _completed(

@@ -12,7 +12,14 @@ from boxcull.formats import coco
 from boxcull.formats.continuing import continued_file, require_same
 from boxcull.formats.protocol import Encoder, Source
 from boxcull.formats.records import ImageFiles, Labels, PathLike, Record
-from boxcull.formats.table import FORMATS, checked, format_to_read, format_to_write, require_use
+from boxcull.formats.table import (
+    FORMATS,
+    checked,
+    format_to_read,
+    format_to_write,
+    require_frames,
+    require_use,
+)
 from boxcull.formats.writing import check_folder, streamed_file, whole_file, write_atomically
 
 
@@ -28,7 +35,7 @@ def read_detections(
 
     Args:
         path: A file, or a folder of YOLO text files.
-        format: json, jsonl, csv, coco, coco-results, yolo or plain. The path and content tell it.
+        format: json, jsonl, csv, coco, coco-results, yolo, plain or mot. Path and content tell it.
         images: For YOLO, the image files or their folder; by default those beside the labels.
         dataset: For COCO results, the dataset that names their images and categories.
         box_format: For the plain form, and for a CSV file whose header leaves it open.
@@ -53,22 +60,22 @@ def write_detections(
 
 
 class Writer:
-    def __init__(self, encoder: Encoder, write: Callable[[Any], object]) -> None:
-        self._encoder, self._write = encoder, write
+    def __init__(self, encoder: Encoder, write: Callable[[Any], object], format: str) -> None:
+        self._encoder, self._write, self._format = encoder, write, format
 
     def write(self, record: tuple[PathLike | None, Detections], subfolder: PathLike = "") -> None:
-        """Add one image's (path, detections). In a YOLO folder, its file goes into `subfolder`."""
+        """Add a (path, detections) pair or a `Record`. In a YOLO folder, it goes into `subfolder`."""
         match record:
-            case (str() | None as name, Detections() as detections):
-                pass
-            case (os.PathLike() as path, Detections() as detections):
-                name = Path(path).as_posix()
+            case (str() | os.PathLike() | None, Detections()):
+                record = record if isinstance(record, Record) else Record(*record)
             case _:
                 raise TypeError(
                     f"a record is (path, detections), not {type(record).__name__}: "
                     "pair each with its image's path, or with None"
                 )
-        content = self._encoder.add(Record(name, detections))
+        if record.frame is not None or record.detections.track_ids is not None:
+            require_frames(self._format)
+        content = self._encoder.add(record)
         if isinstance(content, dict):
             content = {
                 str(Path(subfolder, file)) if file.endswith(".txt") else file: text
@@ -92,7 +99,7 @@ def open_writer(
 
     Args:
         path: A file, a new or empty folder for YOLO, or an open binary stream.
-        format: json, jsonl, csv, coco, coco-results, yolo or plain. The path tells it.
+        format: json, jsonl, csv, coco, coco-results, yolo, plain or mot. The path tells it.
         dataset: For COCO, the dataset whose image and category ids to use, matched by name.
         continues: The output holds the start of these records, from a run that was cut short.
             That part is compared, and the rest appended.
@@ -110,7 +117,7 @@ def open_writer(
     require_use([format], dataset=dataset)
     encoder = FORMATS[format].encoder(as_dataset(dataset))
     with opened as write:
-        yield Writer(encoder, write)
+        yield Writer(encoder, write, format)
         for chunk in encoder.end():
             write(chunk)
 

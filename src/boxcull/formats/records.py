@@ -1,11 +1,13 @@
 """What every format reads into and writes from."""
 
 import contextlib
+import math
 import operator
 import os
 from collections.abc import Iterable, Iterator
+from numbers import Integral, Real
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from boxcull.arrays import Array, Floats
 from boxcull.detections import Detections
@@ -15,11 +17,48 @@ PathLike: TypeAlias = str | os.PathLike[str]
 ImageFiles: TypeAlias = PathLike | Iterable[PathLike]
 
 
-class Record(NamedTuple):
-    """What was found in one image. The path is None where there was no image file."""
-
+class _Pair(NamedTuple):
     path: str | None
     detections: Detections
+
+
+class Record(_Pair):
+    """What was found in one image, or in one frame of a video. It unpacks as (path, detections).
+
+    Attributes:
+        path: The image's or the video's file; None where there was none.
+        frame: The frame's number, from 0; None for an image.
+        time: The seconds since the video's first frame, or None.
+    """
+
+    frame: int | None = None
+    time: float | None = None
+
+    def __new__(
+        cls,
+        path: PathLike | None,
+        detections: Detections,
+        frame: int | None = None,
+        time: float | None = None,
+    ) -> Self:
+        name = Path(path).as_posix() if isinstance(path, os.PathLike) else path
+        record = super().__new__(cls, name, detections)
+        if frame is not None:
+            if isinstance(frame, bool) or not isinstance(frame, Integral) or frame < 0:
+                raise ValueError(f"frame must be a whole number from 0 up, not {frame!r}")
+            record.frame = int(frame)
+        if time is not None:
+            if frame is None or not isinstance(time, Real) or not math.isfinite(time):
+                raise ValueError(f"time must be the seconds of a numbered frame, not {time!r}")
+            record.time = float(time)
+        return record
+
+    def _replace(self, **changes: Any) -> Self:  # type: ignore[override]
+        return type(self)(**self._asdict() | vars(self) | changes)
+
+    def __repr__(self) -> str:
+        rest = "".join(f", {name}={value}" for name, value in vars(self).items())
+        return f"{super().__repr__()[:-1]}{rest})"
 
 
 class LabelledImage(NamedTuple):

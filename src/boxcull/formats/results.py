@@ -73,11 +73,13 @@ def _read_record(entry: Any, names: ClassNames) -> Record:
     path = entry.pop("path", None)
     if not isinstance(path, str | None):
         raise ValueError(f'"path" must be text or null, not {path!r}')
-    return Record(path, Detections.from_dict({"class_names": names} | entry))
+    moment = entry.pop("frame", None), entry.pop("time", None)
+    return Record(path, Detections.from_dict({"class_names": names} | entry), *moment)
 
 
 def _entry(record: Record) -> dict[str, Any]:
-    return {"path": record.path} | record.detections.to_dict()
+    moment = {} if record.frame is None else {"frame": record.frame, "time": record.time}
+    return {"path": record.path} | moment | record.detections.to_dict()
 
 
 class JsonEncoder(Encoder):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from boxcull.formats import coco, coco_results, plain, results, yolo
+from boxcull.formats import coco, coco_results, mot, plain, results, yolo
 from boxcull.formats.csv_writing import CsvEncoder
 from boxcull.formats.protocol import Document, Encoder, Source
 from boxcull.formats.records import PathLike
@@ -16,6 +16,7 @@ class Format(NamedTuple):
     encoder: type[Encoder]
     kind: Literal["whole", "streamed", "folder"]
     takes: tuple[str, ...] = ()  # Which of a source's aids it has a use for.
+    has_frames: bool = False
 
 
 def _read_csv(source: Source) -> Document:
@@ -25,13 +26,14 @@ def _read_csv(source: Source) -> Document:
 
 
 FORMATS = {
-    "json": Format(results.read, results.JsonEncoder, "whole"),
-    "jsonl": Format(results.read_lines, results.LinesEncoder, "streamed"),
-    "csv": Format(_read_csv, CsvEncoder, "streamed", ("box_format",)),
+    "json": Format(results.read, results.JsonEncoder, "whole", has_frames=True),
+    "jsonl": Format(results.read_lines, results.LinesEncoder, "streamed", has_frames=True),
+    "csv": Format(_read_csv, CsvEncoder, "streamed", ("box_format",), has_frames=True),
     "coco": Format(coco.read, coco.DatasetEncoder, "whole", ("dataset",)),
     "coco-results": Format(coco_results.read, coco_results.ResultsEncoder, "whole", ("dataset",)),
     "yolo": Format(yolo.read_folder, yolo.FolderEncoder, "folder", ("images",)),
     "plain": Format(plain.read, plain.PlainEncoder, "whole", ("box_format",)),
+    "mot": Format(mot.read, mot.MotEncoder, "streamed", has_frames=True),
 }
 _SUFFIXES = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv"}
 _READ_SUFFIXES = _SUFFIXES | {".tsv": "csv", ".txt": "yolo"}
@@ -62,6 +64,8 @@ def format_to_read(source: Source, format: str | None) -> str:
     if source.path.is_dir():
         return "yolo"
     format = _READ_SUFFIXES.get(source.path.suffix.lower())
+    if format == "yolo" and source.path.is_file() and mot.looks_like(source.content):
+        return "mot"
     if format is None:  # As for a pipe.
         start = source.content[:1000].lstrip(b"\xef\xbb\xbf \t\r\n")
         format = "json" if start.startswith((b"{", b"[")) else "csv"
@@ -71,6 +75,13 @@ def format_to_read(source: Source, format: str | None) -> str:
     if isinstance(source.json, list):
         return "coco-results"
     return "coco" if coco.is_dataset(source.json) else "plain"
+
+
+def require_frames(format: str) -> None:
+    if not FORMATS[format].has_frames:
+        raise ValueError(
+            f'format="{format}" has no place for frames or tracks: use json, jsonl, csv or mot'
+        )
 
 
 def require_use(formats: list[str], **aids: object) -> None:

@@ -39,8 +39,8 @@ def write_atomically(path: str | os.PathLike[str], chunks: Iterable[bytes]) -> N
 
 
 @contextlib.contextmanager
-def whole_file(path: Path) -> Iterator[Write]:
-    """Write beside `path` and rename, so that a failure leaves the old file, or none.
+def replacing(path: Path) -> Iterator[Path]:
+    """A new file beside `path` that takes its place, so that a failure leaves the old one, or none.
 
     Missing folders are made, a link is written through, and an old file's permissions stay.
     """
@@ -51,10 +51,22 @@ def whole_file(path: Path) -> Iterator[Write]:
         with blaming(path):
             target.parent.mkdir(parents=True, exist_ok=True)
             cleanup.callback(partial.unlink, missing_ok=True)
-            file = partial.open("xb")
-            cleanup.callback(_close_quietly, file)
+            partial.touch(exist_ok=False)
             if target.exists():
                 shutil.copymode(target, partial)
+        yield partial
+        with blaming(path):
+            with partial.open("ab") as file:
+                os.fsync(file.fileno())
+            partial.replace(target)
+
+
+@contextlib.contextmanager
+def whole_file(path: Path) -> Iterator[Write]:
+    with replacing(path) as partial, contextlib.ExitStack() as cleanup:
+        with blaming(path):
+            file = partial.open("wb")
+            cleanup.callback(_close_quietly, file)
 
         def write(chunk: bytes) -> None:
             with blaming(path):
@@ -62,10 +74,7 @@ def whole_file(path: Path) -> Iterator[Write]:
 
         yield write
         with blaming(path):
-            file.flush()
-            os.fsync(file.fileno())
             file.close()
-            partial.replace(target)
 
 
 @contextlib.contextmanager

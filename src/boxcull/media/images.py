@@ -170,7 +170,10 @@ def _turn(image: Image.Image) -> tuple[bool, int | None]:
 
 
 def _upright(pixels: Array, source: Image.Image) -> Pixels:
-    transposed, flip = _turn(source)
+    return turned(pixels, *_turn(source))
+
+
+def turned(pixels: Array, transposed: bool, flip: int | None) -> Pixels:
     if transposed:
         pixels = cv2.transpose(pixels)
     return pixels if flip is None else np.asarray(cv2.flip(pixels, flip))
