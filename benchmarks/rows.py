@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks import scenes, tuning
+from benchmarks import scenes, tuning, video
 from benchmarks.files import SuppressCsv
 from benchmarks.folders import Folder
 from benchmarks.growth import Growth
@@ -152,6 +152,12 @@ SECTIONS: dict[str, list[Row]] = {
     ],
     "folder": [
         Row("folder", "`boxcull detect` on a folder, YOLOv8n, all cores", Folder(0.93, 1)),
+    ],
+    "video": [
+        Row("video", "`boxcull detect` on a video, to JSON Lines",
+            partial(video.detect, flags="-o {}/out.jsonl", must=0.93, goal=1)),
+        Row("video-drawn", "The same with `--track` and `--draw`",
+            partial(video.detect, flags="-o {}/out.jsonl --track --draw {}/out.mp4")),
     ],
     "tuning": [
         Row("tune-f1", "`tune` for F1, 128 photos, after inference",

@@ -22,7 +22,7 @@ def duration(seconds: float) -> str:
 
 def lines(row: Row, result: Result) -> list[Line]:
     """A row's lines in its section's table, each by column heading."""
-    if isinstance(row.measure, Race):
+    if any(figure.against for figure in result.figures):
         return [
             {
                 "Work": "" if index else row.title,

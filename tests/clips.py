@@ -19,7 +19,7 @@ def picture(number=0, shape=(48, 64), noise=0):
 
 
 def number_of(image):
-    return round((image[20:23, 30:40].mean() - 20) / 5)
+    return round((image[2:12, 34:60].mean() - 20) / 5)
 
 
 def clip(path, times=range(0, 1000, 100), *, shape=(48, 64), codec="libx264", **settings):

@@ -7,6 +7,7 @@ from cyclopts import Group, Parameter
 
 from boxcull.cli.explaining import ExplainFlag
 from boxcull.cli.flags import DatasetFlag, DetectorFlags, DrawFlag, FontFlag, FormatFlag, OutputFlag
+from boxcull.cli.video_flags import VideoFlags
 from boxcull.cli.views import ViewFlags
 
 _MANY = Group("Many images", sort_key=1.6)
@@ -24,15 +25,16 @@ def detect(
     explain: ExplainFlag = None,
     font: FontFlag = None,
     views: ViewFlags | None = None,
+    video: VideoFlags | None = None,
     resume: Annotated[bool, Parameter(group=_MANY, negative=(), show_default=False)] = False,
     scheduler: Annotated[str | None, Parameter(group=_MANY, metavar="ADDRESS")] = None,
     **options: Unpack[DetectorFlags],
 ) -> int:
-    """Find objects in images with an ONNX model.
+    """Find objects in images or videos with an ONNX model.
 
     Args:
         images: Image files, folders, which are searched to any depth, or patterns such as
-            "photos/**/*.jpg".
+            "photos/**/*.jpg"; or video files.
         model: The .onnx file, or hf://owner/repo/file.onnx.
         resume: Finish the job that was writing this output when it stopped.
         scheduler: Run on the Dask cluster with this scheduler, such as tcp://10.0.0.5:8786.
@@ -52,4 +54,8 @@ def detect(
         scheduler=scheduler,
         options=dict(options),
     )
+    if (video := video or VideoFlags()).apply_to(images):
+        from boxcull.cli.videos import detect_in_videos
+
+        return detect_in_videos(images, request, video)
     return detect_in_images(images, request)

@@ -25,6 +25,7 @@ _OPTIONS = (
     *DecodingOptions.__annotations__,
     *("providers", "threads", "resize", "model_channel_order", "mean", "scale"),
     *("input_quantization", "tile_overlap", "keypoint_mirror", "scales"),
+    *("stride", "smoothing", "low_score", "bridge", "max_missed", "min_hits"),
 )
 _SHARED = "|".join(_OPTIONS)
 _COMPOUND = "|".join(name for name in _OPTIONS if "_" in name)

@@ -64,7 +64,7 @@ class Writer:
         self._encoder, self._write, self._format = encoder, write, format
 
     def write(self, record: tuple[PathLike | None, Detections], subfolder: PathLike = "") -> None:
-        """Add a (path, detections) pair or a `Record`. In a YOLO folder, it goes into `subfolder`."""
+        """Add (path, detections) or a `Record`. In a YOLO folder, it goes into `subfolder`."""
         match record:
             case (str() | os.PathLike() | None, Detections()):
                 record = record if isinstance(record, Record) else Record(*record)

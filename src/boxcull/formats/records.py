@@ -53,7 +53,7 @@ class Record(_Pair):
             record.time = float(time)
         return record
 
-    def _replace(self, **changes: Any) -> Self:  # type: ignore[override]
+    def _replace(self, **changes: Any) -> Self:
         return type(self)(**self._asdict() | vars(self) | changes)
 
     def __repr__(self) -> str:

@@ -1,0 +1,69 @@
+"""The flags of `boxcull detect` that are for videos."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from boxcull.cli.failures import UsageError
+
+_SUFFIXES = (
+    "3gp asf avi dv flv h264 h265 hevc ivf m2ts m3u8 m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob "
+    "webm wmv y4m"
+)
+_TRACKER = ("smoothing", "low_score", "bridge", "max_missed", "min_hits")
+_Count = Annotated[int | None, Parameter(metavar="N")]
+_Fraction = Annotated[float | None, Parameter(metavar="NUMBER")]
+
+
+@Parameter(name="*", group=Group("Video", sort_key=1.7))
+@dataclass(frozen=True, kw_only=True)
+class VideoFlags:
+    """Frames and tracks.
+
+    Args:
+        stride: Take only every Nth frame. The tracker counts the frames that are taken.
+        audio: Keep the sound in the video that --draw makes (yes).
+        track: Give objects lasting ids and steady boxes.
+        smoothing: With --track: from 0, which keeps each detection's own box, to 1 (0.5).
+        low_score: With --track: scores down to this keep tracks going (0.1).
+        bridge: With --track: show a track through this many frames with no detection (3).
+        max_missed: With --track: keep its id through this many (30).
+        min_hits: With --track: show a new track once seen in this many frames in a row (2).
+    """
+
+    stride: _Count = None
+    audio: bool | None = None
+    track: Annotated[bool, Parameter(negative=(), show_default=False)] = False
+    smoothing: _Fraction = None
+    low_score: _Fraction = None
+    bridge: _Count = None
+    max_missed: _Count = None
+    min_hits: _Count = None
+
+    def apply_to(self, files: Sequence[Path]) -> bool:
+        """Whether these are videos. If not, none of the flags may have been given."""
+        others = [file for file in files if not _is_video(file)]
+        if others and len(others) < len(files):
+            raise UsageError(f"{others[0]} is not a video: give videos and images separate runs")
+        if others:
+            for name, value in vars(self).items():
+                if value is not getattr(VideoFlags, name):
+                    raise UsageError(f"{_flag(name, value)} is for videos, and {others[0]} is none")
+        return not others
+
+    def tracker_options(self) -> dict[str, Any]:
+        given = {name: value for name in _TRACKER if (value := getattr(self, name)) is not None}
+        if given and not self.track:
+            raise UsageError(f"{_flag(next(iter(given)))} is for tracking: add --track")
+        return given
+
+
+def _is_video(file: Path) -> bool:
+    return file.suffix[1:].lower() in _SUFFIXES.split() and not file.is_dir()
+
+
+def _flag(name: str, value: object = None) -> str:
+    return f"--{'no-' * (value is False)}{name.replace('_', '-')}"
