@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, Unpack
+from typing import Literal, Unpack
 
 import numpy as np
 
@@ -11,10 +11,9 @@ from boxcull.detections import Detections
 from boxcull.extras import requires
 from boxcull.geometry.transform import Transform
 from boxcull.media.images import ImageLike, Pixels, read_image
-from boxcull.operations.fusing import fuse
-from boxcull.operations.moving import mapped, mirrored
+from boxcull.operations.moving import keypoint_twins, mapped, mirrored
 from boxcull.operations.suppressing import suppress
-from boxcull.options import SuppressionOptions, check_options
+from boxcull.options import SuppressionOptions
 from boxcull.tiling.tiled import Tiled
 from boxcull.tiling.wrapping import Detect, Wrapper
 
@@ -22,6 +21,7 @@ with requires("images"):
     import cv2
 
 _PADDING = 114
+_REMOVING = None, "greedy", "merge"
 _SMALLEST, _LARGEST = 0.1, 16
 
 
@@ -35,9 +35,11 @@ class MultiScale(Wrapper):
         detector: Any function from an image to `Detections`.
         scales: How much larger objects appear to the model than in a plain run.
         flip: Also run each scale on the mirror image.
-        merge: "nms" keeps the best of each object, and "fuse" averages the views.
+        merge: "nms" keeps the best of each object, and "fuse" averages its views, weighted by
+            score. Either way it has its best score, so thresholds mean what they do in one pass.
         keypoint_mirror: For a flip: each keypoint's left or right twin. COCO's by default.
-        **options: Those of `suppress` or `fuse`.
+        **options: Those of `suppress`, for the merge. `iou_threshold`, `overlap`, `class_agnostic`
+            and `max_detections` default to the detector's.
     """
 
     def __init__(
@@ -60,11 +62,25 @@ class MultiScale(Wrapper):
             raise ValueError(f"scales must be numbers from {_SMALLEST} to {_LARGEST}, not {scales}")
         if merge not in ("nms", "fuse"):
             raise ValueError(f'merge must be "nms" or "fuse", not {merge!r}')
-        check_options(options, SuppressionOptions)
+        if merge == "fuse":
+            if options.get("method") not in (None, "merge"):
+                raise ValueError('merge="fuse" is a method itself: leave method= out')
+            options["method"] = "merge"
+        # A threshold for lowering scores says nothing about which boxes are one object.
+        method = getattr(detector, "decoding_options", {}).get("method")
+        removes = method in _REMOVING and options.get("method") in _REMOVING
+        inherited = ["max_detections", *(["iou_threshold", "overlap"] if removes else [])]
+        if options.get("method") != "none":
+            inherited.append("class_agnostic")
+        self.options = self._settled(options, inherited)
         self.scales, self.flip, self.merge = tuple(given.tolist()), as_flag(flip, "flip"), merge
         if keypoint_mirror is not None and not flip:
             raise ValueError("keypoint_mirror has no effect without flip=True")
-        self.keypoint_mirror, self.options = keypoint_mirror, options
+        self.keypoint_mirror = None if keypoint_mirror is None else tuple(keypoint_mirror)
+        known = getattr(self._innermost(), "decoding_options", {}).get("keypoint_shape")
+        if flip and (known or self.keypoint_mirror is not None):
+            count = known[0] if known else len(self.keypoint_mirror or ())
+            keypoint_twins(self.keypoint_mirror, count)
 
     def __call__(self, image: ImageLike) -> Detections:
         pixels = read_image(image, self.channel_order).copy_as(self.channel_order)
@@ -73,9 +89,6 @@ class MultiScale(Wrapper):
             shape = pixels.shape[0], pixels.shape[1]
             mirror = np.ascontiguousarray(pixels[:, ::-1])
             views += [mirrored(found, shape, self.keypoint_mirror) for found in self._views(mirror)]
-        if self.merge == "fuse":
-            options: Any = self.options
-            return fuse(views, **options)
         return suppress(Detections.concatenate(views).replace(source_indices=None), **self.options)
 
     def _views(self, pixels: Pixels) -> Iterator[Detections]:
@@ -84,7 +97,9 @@ class MultiScale(Wrapper):
         for scale in self.scales:
             inverse = math.ceil(height / scale), math.ceil(width / scale)
             if resizes_itself and scale > 1:
-                yield Tiled(self.detector, inverse, whole_image=False)(pixels)
+                agnostic = self.options.get("class_agnostic")
+                tiled = Tiled(self.detector, inverse, whole_image=False, class_agnostic=agnostic)
+                yield tiled(pixels)
                 continue
             if resizes_itself:
                 transform = Transform(shape, inverse, shape)

@@ -259,3 +259,16 @@ class MaskOverlap(NamedTuple):
         one, two = item(self.areas, row), item(self.areas, other)
         whole = min(one, two) if self.kind == IOS else one + two - shared
         return ratio(np.float64(shared), np.float64(whole))
+
+
+@inline
+def pixels_within(masks: MaskOverlap, row: int, window: tuple[int, int, int, int]) -> int:
+    """How many pixels of a mask lie in an xyxy window."""
+    x1, y1, x2, y2 = corners_at(masks.bounds, row)
+    left, count = max(x1, window[0]), 0
+    width = max(min(x2, window[2]) - left, 0)
+    for y in range(max(y1, window[1]), min(y2, window[3])):
+        start = item(masks.starts, row) + (y - y1) * (x2 - x1) + left - x1
+        line = masks.pixels[start : start + width]
+        count += _count_both(line, line)
+    return count

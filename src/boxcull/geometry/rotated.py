@@ -144,6 +144,14 @@ def _shared_area(small: _Frame, large: _Frame) -> float:
     return 0.0 if area <= noise else whole if area >= whole - noise else area
 
 
+@inline
+def area_within(frames: Floats, row: int, window: tuple[int, int, int, int]) -> float:
+    """How much of a box lies in an upright xyxy window."""
+    x1, y1, x2, y2 = window
+    upright = (x1 + x2) / 2, (y1 + y2) / 2, (x2 - x1) / 2, (y2 - y1) / 2, 1.0, 0.0
+    return _shared_area(_frame(frames, row), upright)
+
+
 class RotatedOverlap(NamedTuple):
     kind: int
     frames: Floats

@@ -193,7 +193,7 @@ def _from_array(image: Any) -> Pixels:
             f"not {type(image).__name__}{cure}"
         )
     array = as_numbers(image, "image")
-    _check_shape(array.shape)
+    check_image_shape(array.shape)
     pixels = for_kernel(_as_8_bits(array))
     channels = pixels.shape[2] if pixels.ndim == 3 else 1
     if channels == 3:
@@ -202,7 +202,7 @@ def _from_array(image: Any) -> Pixels:
     return np.asarray(cv2.cvtColor(pixels, conversion))
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
+def check_image_shape(shape: tuple[int, ...]) -> None:
     if 0 in shape:
         raise ValueError(f"image has shape {shape} and so no pixels: is it an empty crop?")
     if len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4)):

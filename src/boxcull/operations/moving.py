@@ -68,7 +68,7 @@ def mirrored(
         turned = changes["rotated_boxes"] = detections.rotated_boxes.copy()
         turned[:, 0], turned[:, 4] = width - turned[:, 0], -turned[:, 4]
     if detections.keypoints is not None and len(detections):
-        twins = _twins(keypoint_mirror, detections.keypoints.shape[1])
+        twins = keypoint_twins(keypoint_mirror, detections.keypoints.shape[1])
         points = changes["keypoints"] = detections.keypoints.take(twins, axis=1)
         points[..., 0] = width - points[..., 0]
     if (masks := detections.masks) is not None:
@@ -78,10 +78,11 @@ def mirrored(
     return Detections._adopt(**(vars(detections) | changes))
 
 
-def _twins(keypoint_mirror: Sequence[int] | None, count: int) -> Indices:
+def keypoint_twins(keypoint_mirror: Sequence[int] | None, count: int) -> Indices:
     twins = np.array(_COCO_MIRROR if keypoint_mirror is None else keypoint_mirror)
     in_order = np.arange(count)
-    if not (np.array_equal(np.sort(twins), in_order) and (twins[twins] == in_order).all()):
+    complete = twins.dtype.kind in "iu" and np.array_equal(np.sort(twins), in_order)
+    if not (complete and (twins[twins] == in_order).all()):
         raise ValueError(
             f"a flip swaps left and right, so it needs keypoint_mirror: for each of the {count} "
             "keypoints, the index of its twin, or its own"

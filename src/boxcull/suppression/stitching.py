@@ -4,6 +4,9 @@ Two detections are compared on what both tiles saw: each is first trimmed to the
 So a fragment matches its whole object and the next fragment, while a small object in front of a
 large one matches neither. Best first, each detection claims its matches. A fragment takes the shape
 of its best whole match; failing one, it joins the fragments that it matched, and claims theirs.
+
+The fragments of a slanted object have unlike bounds, so rotated boxes and masks are compared by
+their own shapes, in the window that both tiles cover.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +15,10 @@ import numpy as np
 
 from boxcull.arrays import INT64, Array, Floats, Indices
 from boxcull.geometry.blocks import Box, box_at, read_entry
-from boxcull.geometry.overlap import IOU, Measure, box_overlap
+from boxcull.geometry.boxes import corners_at
+from boxcull.geometry.masks import MaskOverlap, pixels_within
+from boxcull.geometry.overlap import IOU, Measure, between, box_overlap
+from boxcull.geometry.rotated import area_within
 from boxcull.jit import inline, kernel
 from boxcull.lanes import LAST_LANE, SHIFT, first_lane, item, lane_of, put, ratio
 from boxcull.suppression.pool import Pool
@@ -32,6 +38,8 @@ from boxcull.suppression.tree import (
 
 # A match that scores less than this share of its leader is too doubtful to take a shape from.
 _TRUSTED_SHARE = 0.2
+# In square pixels. The shape of a corner that barely enters a tile is mostly rounding.
+_SLACK = 4.0
 
 
 class Views(NamedTuple):
@@ -40,6 +48,9 @@ class Views(NamedTuple):
     boxes: Floats  # Upright, and within the tile.
     tiles: Indices
     cuts: Indices  # A bit for each of x1, y1, x2 and y2 that lies on an inner edge of the tile.
+    windows: Indices  # By tile.
+    frames: Floats  # Of rotated boxes, or empty.
+    masks: MaskOverlap  # Under IoU, or empty.
 
 
 class Stitches(NamedTuple):
@@ -74,20 +85,49 @@ def _trimmed(box: Box, other: Box, cuts: int) -> Box:
 
 
 @inline
-def _agreement(tree: Tree, views: Views, position: int, other: int, iou: Any) -> Any:
+def _iou_within(iou: float, areas: float, seen: float, other_seen: float) -> Any:
+    """Of two shapes in a window, from their whole IoU, their summed areas and those inside."""
+    shared = min(iou * areas / (1 + iou), seen, other_seen)
+    return ratio(shared + _SLACK, seen + other_seen - shared + _SLACK) if shared else 0.0
+
+
+@inline
+def _shapes_agreement(tree: Tree, views: Views, position: int, other: int, iou: Any) -> Any:
+    row, other_row = item(tree.rows, position), item(tree.rows, other)
+    a = corners_at(views.windows, item(views.tiles, row))
+    b = corners_at(views.windows, item(views.tiles, other_row))
+    window = max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
+    if window[0] >= window[2] or window[1] >= window[3]:
+        return 0.0
+    if len(views.frames):
+        areas = read_entry(tree.blocks, position)[4] + read_entry(tree.blocks, other)[4]
+        seen = area_within(views.frames, row, window)
+        other_seen = area_within(views.frames, other_row, window)
+    else:
+        masks = views.masks
+        iou, areas = between(masks, row, other_row), masks.areas[row] + masks.areas[other_row]
+        seen, other_seen = (
+            pixels_within(masks, row, window),
+            pixels_within(masks, other_row, window),
+        )
+    return _iou_within(iou, areas, seen, other_seen)
+
+
+@inline
+def _match(tree: Tree, views: Views, position: int, other: int, iou: Any, floor: Any) -> Any:
     row, other_row = item(tree.rows, position), item(tree.rows, other)
     cuts, other_cuts = item(views.cuts, row), item(views.cuts, other_row)
     if item(views.tiles, row) == item(views.tiles, other_row):
-        return 0.0  # The detector itself took them for two objects.
+        return False  # The detector itself took them for two objects.
     if not cuts | other_cuts:
-        return iou
-    a, b = box_at(views.boxes, row), box_at(views.boxes, other_row)
-    seen_a, seen_b = _trimmed(a, b, other_cuts), _trimmed(b, a, cuts)
-    # Slanted neighbours can have alike bounds, so their true shapes must share enough as well.
-    area_a, area_b = read_entry(tree.blocks, position)[4], read_entry(tree.blocks, other)[4]
-    shared = iou * (area_a + area_b) / (1 + iou)
-    smaller = min(area_a * ratio(seen_a[4], a[4]), area_b * ratio(seen_b[4], b[4]))
-    return min(box_overlap(IOU, seen_a, seen_b), ratio(shared, smaller))
+        return iou > floor
+    if not len(views.frames):
+        a, b = box_at(views.boxes, row), box_at(views.boxes, other_row)
+        if box_overlap(IOU, _trimmed(a, b, other_cuts), _trimmed(b, a, cuts)) > floor:
+            return True
+        if not len(views.masks.areas):
+            return False
+    return _shapes_agreement(tree, views, position, other, iou) > floor
 
 
 @inline
@@ -130,7 +170,7 @@ def _claim_matches(
             lane = first_lane(mask)
             mask &= mask - 1
             other = (leaf << SHIFT) + lane
-            if not _agreement(tree, views, position, other, lane_of(values, lane)) > floor:
+            if not _match(tree, views, position, other, lane_of(values, lane), floor):
                 continue
             remove(tree, leaf, 1 << lane)
             put(leaders, item(tree.rows, other), item(tree.rows, leader))

@@ -9,16 +9,18 @@ from numpy.typing import ArrayLike
 from boxcull.arrays import INT64, Floats, Indices, Shape, ShapeLike, as_rows, as_shape, for_kernel
 from boxcull.detections import Detections
 from boxcull.geometry.masks import Masks
-from boxcull.geometry.rotated import to_points
+from boxcull.geometry.rotated import aligned, bounds_of, to_points
 from boxcull.geometry.transform import Transform
 from boxcull.operations.inputs import require_detections, rules_for, shapes_for
 from boxcull.operations.moving import mapped, shifted
-from boxcull.options import SuppressionOptions
+from boxcull.options import SuppressionOptions, check_options
 from boxcull.rules import candidates_for
 from boxcull.suppression.stitching import Stitches, Views, stitch
 
 # A model ends a cut object's box about this near to the edge, as a share of the tile's side.
 _CUT_MARGIN = 4 / 640
+_OUTWARD = np.array((-1, -1, 1, 1))
+_NO_MASKS = Masks.from_crops([], [], (1, 1))
 
 
 def merge_tiles(
@@ -43,8 +45,7 @@ def merge_tiles(
     parts = [] if isinstance(detections, Detections) else list(detections)
     for part in parts:
         require_detections(part, "merge_tiles", "Detections(boxes, scores, class_ids)")
-    if options.get("method") is not None or options.get("overlap") is not None:
-        raise ValueError("merging tiles is a method itself: leave method= and overlap= out")
+    check_merge_options(options)
     places, shape = _as_windows(windows, len(parts), image_shape)
     found = [_placed(*pair, shape) for pair in zip(parts, places.tolist(), strict=True)]
     both = Detections.concatenate(found)
@@ -52,9 +53,20 @@ def merge_tiles(
     rules = rules_for(both, options, "merge_tiles")
     scores, class_ids = for_kernel(both.scores), for_kernel(both.class_ids)
     pool = candidates_for(rules, shapes_for(both, "iou", 0.0), scores, class_ids)
-    boxes = for_kernel(both.boxes)
-    rows, stitches = stitch(pool, Views(boxes, tiles, _cuts(boxes, places, tiles, shape)))
-    return _assembled(both, rows[: rules.max_detections], stitches)
+    boxes, measure = for_kernel(both.boxes), pool.shapes.measure
+    frames = getattr(measure, "frames", np.empty((0, 6)))
+    masks: Any = (_NO_MASKS if both.masks is None else both.masks).shapes(nested=False).measure
+    views = Views(boxes, tiles, _cuts(boxes, places, tiles, shape), places, frames, masks)
+    rows, stitches = stitch(pool, views)
+    return _assembled(both, rows[: rules.max_detections], stitches, views)
+
+
+def check_merge_options(options: SuppressionOptions) -> None:
+    check_options(options, SuppressionOptions)
+    if options.get("method") is not None or options.get("overlap") is not None:
+        raise ValueError(
+            "merging tiles is a method itself: give method= and overlap= to the detector instead"
+        )
 
 
 def _as_windows(
@@ -85,14 +97,13 @@ def _placed(found: Detections, window: list[int], image_shape: Shape) -> Detecti
 
 
 def _cuts(boxes: Floats, windows: Indices, tiles: Indices, image_shape: Shape) -> Indices:
-    outward = np.array((-1, -1, 1, 1))
     margins = np.maximum(np.tile(windows[:, 2:] - windows[:, :2], 2) * _CUT_MARGIN, 1)
     inner = windows != (0, 0, image_shape[1], image_shape[0])
-    lines = np.where(inner, windows * outward - margins, np.inf)
-    return (boxes * outward >= lines[tiles]) @ (1 << np.arange(4))  # type: ignore[no-any-return]
+    lines = np.where(inner, windows * _OUTWARD - margins, np.inf)
+    return (boxes * _OUTWARD >= lines[tiles]) @ (1 << np.arange(4))  # type: ignore[no-any-return]
 
 
-def _assembled(both: Detections, rows: Indices, stitches: Stitches) -> Detections:
+def _assembled(both: Detections, rows: Indices, stitches: Stitches, views: Views) -> Detections:
     """Each leader's score and class, with the geometry of its pieces."""
     pieces = np.flatnonzero(stitches.shaping)
     pieces = pieces[np.argsort(stitches.leaders[pieces], kind="stable")]
@@ -104,13 +115,25 @@ def _assembled(both: Detections, rows: Indices, stitches: Stitches) -> Detection
         "class_ids": both.class_ids[rows],
         "source_indices": None,
     }
-    joined = {int(at): pieces[starts[at] : stops[at]] for at in np.flatnonzero(stops - starts > 1)}
-    for name, join in (("keypoints", _joined_keypoints), ("rotated_boxes", _joined_rotated)):
-        if joined and fields.get(name) is not None:
+    for name in ("keypoints", "rotated_boxes"):
+        if fields.get(name) is not None:
             fields[name] = fields[name].copy()
-            for at, members in joined.items():
-                fields[name][at] = join(both[members])
+    joined = {int(at): pieces[starts[at] : stops[at]] for at in np.flatnonzero(stops - starts > 1)}
+    if joined and both.keypoints is not None:
+        for at, members in joined.items():
+            fields["keypoints"][at] = _joined_keypoints(
+                both.keypoints[members], both.boxes[members]
+            )
+    if joined and both.rotated_boxes is not None:
+        for at, members in joined.items():
+            needed = _without_repeats(members, views)
+            fields["rotated_boxes"][at] = _joined_rotated(both.rotated_boxes[needed])
+        limits = np.tile(fields["image_shape"][::-1], 2)
+        bounds = bounds_of(fields["rotated_boxes"][list(joined)])
+        fields["boxes"][list(joined)] = bounds.clip(0, limits)
     if joined and both.masks is not None:
+        for at, members in joined.items():
+            fields["boxes"][at] = (both.boxes[members] * _OUTWARD).max(axis=0) * _OUTWARD
         crops, origins = zip(
             *(_joined_mask(both.masks, pieces[a:b]) for a, b in zip(starts, stops, strict=True)),
             strict=True,
@@ -119,31 +142,44 @@ def _assembled(both: Detections, rows: Indices, stitches: Stitches) -> Detection
     return Detections._adopt(**fields)
 
 
-def _joined_keypoints(pieces: Any) -> Floats:
+def _joined_keypoints(points: Floats, boxes: Floats) -> Floats:
     """Each keypoint from the piece that is surest of it, or else has it deepest inside its box."""
-    points, boxes = pieces.keypoints, pieces.boxes[:, None]
+    boxes = boxes[:, None]
     depth = np.minimum(points[..., :2] - boxes[..., :2], boxes[..., 2:] - points[..., :2])
     trust = points[..., 2] if points.shape[2] == 3 else depth.min(axis=2)
     return points[trust.argmax(axis=0), np.arange(points.shape[1])]  # type: ignore[no-any-return]
 
 
-def _joined_rotated(pieces: Any) -> Floats:
-    """The box around all pieces, at the angle of the largest."""
-    boxes = pieces.rotated_boxes.astype(float)
-    angle = boxes[boxes[:, 2:4].prod(axis=1).argmax(), 4]
-    axes = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    points = to_points(boxes).reshape(-1, 2) @ axes.T
-    low, high = points.min(axis=0), points.max(axis=0)
-    return np.array([*((low + high) / 2 @ axes), *(high - low), angle])
+def _without_repeats(pieces: Indices, views: Views) -> list[int]:
+    """Largest first, less those that a larger one's tile saw too: a corner has any angle."""
+    needed: list[int] = []
+    for piece in pieces[np.argsort(-views.frames[pieces, 2:4].prod(axis=1), kind="stable")]:
+        own, others = views.windows[views.tiles[piece]], views.windows[views.tiles[needed]]
+        seen = views.boxes[piece].clip(np.tile(own[:2], 2), np.tile(own[2:], 2))
+        if not (others * _OUTWARD >= seen * _OUTWARD).all(axis=1).any():
+            needed.append(piece)
+    return needed
+
+
+def _joined_rotated(pieces: Floats) -> Floats:
+    """The smallest box around all, at one's angle or on the line from the first to another."""
+    boxes = pieces.astype(float)
+    dx, dy = (boxes[1:, :2] - boxes[0, :2]).T
+    angles = np.concatenate([boxes[:, 4], np.arctan2(dy, dx)])
+    cosine, sine = np.cos(angles), np.sin(angles)
+    axes = np.array([[cosine, -sine], [sine, cosine]]).transpose(2, 0, 1)
+    points = to_points(boxes).reshape(-1, 2) @ axes
+    low, high = points.min(axis=1), points.max(axis=1)
+    best = (high - low).prod(axis=1).argmin()
+    joined = [*(axes[best] @ (low + high)[best] / 2), *(high - low)[best], angles[best]]
+    return aligned(np.array([joined]), boxes[:1])[0]  # type: ignore[no-any-return]
 
 
 def _joined_mask(masks: Masks, rows: Indices) -> tuple[Any, Any]:
     """A crop and its origin."""
     bounds = masks.bounds[rows]
-    if len(rows) == 1:
-        return masks.crop(rows[0]), bounds[0, :2]
     filled = (bounds[:, 2:] > bounds[:, :2]).all(axis=1)
-    if not filled.any():
+    if len(rows) == 1 or not filled.any():
         return masks.crop(rows[0]), bounds[0, :2]
     origin = bounds[filled, :2].min(axis=0)
     crop = np.zeros((bounds[filled, 2:].max(axis=0) - origin)[::-1], bool)

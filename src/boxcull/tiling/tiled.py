@@ -10,9 +10,9 @@ from boxcull.detections import Detections
 from boxcull.extras import requires
 from boxcull.media.images import Pixels
 from boxcull.media.rasters import Raster, open_raster
-from boxcull.options import SuppressionOptions, check_options
+from boxcull.options import SuppressionOptions
 from boxcull.tiling.grid import overlap_pixels, tile_windows
-from boxcull.tiling.merging import merge_tiles
+from boxcull.tiling.merging import check_merge_options, merge_tiles
 from boxcull.tiling.wrapping import Detect, Wrapper
 
 with requires("images"):
@@ -32,7 +32,8 @@ class Tiled(Wrapper):
         tile_shape: One side or (height, width). By default the detector's input, or else 640.
         tile_overlap: The least that tiles overlap: a share of a tile below 1, and else pixels.
         whole_image: Also run on the whole image, shrunk, for objects that are larger than a tile.
-        **options: Those of `merge_tiles`.
+        **options: Those of `merge_tiles`, for the whole image; the detector's own apply to each
+            tile. `class_agnostic` defaults to the detector's.
     """
 
     def __init__(
@@ -45,11 +46,11 @@ class Tiled(Wrapper):
         **options: Unpack[SuppressionOptions],
     ) -> None:
         super().__init__(detector)
-        default = getattr(detector, "input_shape", None) or _DEFAULT_SIDE
+        default = getattr(self._innermost(), "input_shape", None) or _DEFAULT_SIDE
         self.tile_shape = as_shape(default if tile_shape is None else tile_shape, "tile_shape")
         overlap_pixels(tile_overlap, self.tile_shape)
-        check_options(options, SuppressionOptions)
-        self.tile_overlap, self.options = tile_overlap, options
+        check_merge_options(options)
+        self.tile_overlap, self.options = tile_overlap, self._settled(options, ["class_agnostic"])
         self.whole_image = as_flag(whole_image, "whole_image")
 
     def __call__(self, image: Any) -> Detections:
