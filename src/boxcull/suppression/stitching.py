@@ -69,6 +69,8 @@ def stitch(pool: Pool, views: Views) -> tuple[Indices, Stitches]:
         return np.empty(0, INT64), stitches
     tree, order = build_tree(pool), rank(pool.scores, pool.rows)
     turns = positions_of(tree, order, count)
+    # Classes never meet, and one class at a time stays in the cache.
+    turns = turns[np.argsort(tree.numbers.take(turns).astype(np.uint16), kind="stable")]
     scratch = new_queue(tree), np.empty(count, INT64)
     _stitch(pool.shapes.measure, tree, views, pool.thresholds, turns, *scratch, stitches)
     return order[stitches.leaders[order] == order], stitches

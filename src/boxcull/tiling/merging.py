@@ -8,9 +8,12 @@ from numpy.typing import ArrayLike
 
 from boxcull.arrays import INT64, Floats, Indices, Shape, ShapeLike, as_rows, as_shape, for_kernel
 from boxcull.detections import Detections
+from boxcull.geometry.boxes import corners_at
 from boxcull.geometry.masks import Masks
 from boxcull.geometry.rotated import aligned, bounds_of, to_points
 from boxcull.geometry.transform import Transform
+from boxcull.jit import kernel
+from boxcull.names import ClassNames
 from boxcull.operations.inputs import require_detections, rules_for, shapes_for
 from boxcull.operations.moving import mapped, shifted
 from boxcull.options import SuppressionOptions, check_options
@@ -20,6 +23,7 @@ from boxcull.suppression.stitching import Stitches, Views, stitch
 # A model ends a cut object's box about this near to the edge, as a share of the tile's side.
 _CUT_MARGIN = 4 / 640
 _OUTWARD = np.array((-1, -1, 1, 1))
+_PLAIN_COLUMNS = "boxes", "scores", "class_ids"
 _NO_MASKS = Masks.from_crops([], [], (1, 1))
 
 
@@ -47,9 +51,7 @@ def merge_tiles(
         require_detections(part, "merge_tiles", "Detections(boxes, scores, class_ids)")
     check_merge_options(options)
     places, shape = _as_windows(windows, len(parts), image_shape)
-    found = [_placed(*pair, shape) for pair in zip(parts, places.tolist(), strict=True)]
-    both = Detections.concatenate(found)
-    tiles = np.repeat(np.arange(len(found)), [len(part) for part in found])
+    both, tiles = _gathered(parts, places, shape)
     rules = rules_for(both, options, "merge_tiles")
     scores, class_ids = for_kernel(both.scores), for_kernel(both.class_ids)
     pool = candidates_for(rules, shapes_for(both, "iou", 0.0), scores, class_ids)
@@ -89,32 +91,69 @@ def _as_windows(
     return places, shape
 
 
-def _placed(found: Detections, window: list[int], image_shape: Shape) -> Detections:
+def _gathered(
+    parts: list[Detections], windows: Indices, image_shape: Shape
+) -> tuple[Detections, Indices]:
+    """All rows in the image's pixels, and the tile of each."""
+    parts = [_unscaled(*pair) for pair in zip(parts, windows.tolist(), strict=True)]
+    counts = [len(part.scores) for part in parts]
+    tiles = np.repeat(np.arange(len(parts)), counts)
+    if not all(map(_has_boxes_only, parts)):
+        moves = zip(parts, windows[:, :2].tolist(), strict=True)
+        return Detections.concatenate(shifted(p, x, y, image_shape) for p, (x, y) in moves), tiles
+    # Moving all at once spares making a Detections for each of thousands of tiles.
+    filled = [part for part in parts if len(part.scores)] or parts
+    fields: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in filled]) for name in _PLAIN_COLUMNS
+    }
+    fields["boxes"] += np.tile(windows[:, :2], 2).astype(fields["boxes"].dtype).repeat(counts, 0)
+    names = ClassNames.union(part.class_names for part in parts)
+    return Detections._adopt(**fields, class_names=names, image_shape=image_shape), tiles
+
+
+def _has_boxes_only(found: Detections) -> bool:
+    return found.masks is None and found.keypoints is None and found.rotated_boxes is None
+
+
+def _unscaled(found: Detections, window: list[int]) -> Detections:
     x1, y1, x2, y2 = window
-    if found.image_shape not in (None, (y2 - y1, x2 - x1)):
-        found = mapped(found, Transform.stretch((y2 - y1, x2 - x1), found.image_shape))
-    return shifted(found, x1, y1, image_shape)
+    if found.image_shape in (None, (y2 - y1, x2 - x1)):
+        return found
+    return mapped(found, Transform.stretch((y2 - y1, x2 - x1), found.image_shape))
 
 
 def _cuts(boxes: Floats, windows: Indices, tiles: Indices, image_shape: Shape) -> Indices:
     margins = np.maximum(np.tile(windows[:, 2:] - windows[:, :2], 2) * _CUT_MARGIN, 1)
     inner = windows != (0, 0, image_shape[1], image_shape[0])
-    lines = np.where(inner, windows * _OUTWARD - margins, np.inf)
-    return (boxes * _OUTWARD >= lines[tiles]) @ (1 << np.arange(4))  # type: ignore[no-any-return]
+    lines = np.where(inner, windows * _OUTWARD - margins, np.inf) * _OUTWARD
+    cuts = np.empty(len(boxes), INT64)
+    _mark_cuts(boxes, for_kernel(lines), tiles, cuts)
+    return cuts
+
+
+@kernel
+def _mark_cuts(boxes: Floats, lines: Floats, tiles: Indices, cuts: Indices) -> None:
+    for row in range(len(cuts)):
+        box, line = corners_at(boxes, row), corners_at(lines, tiles[row])
+        near = (box[0] <= line[0]) | (box[1] <= line[1]) << 1
+        cuts[row] = near | (box[2] >= line[2]) << 2 | (box[3] >= line[3]) << 3
 
 
 def _assembled(both: Detections, rows: Indices, stitches: Stitches, views: Views) -> Detections:
     """Each leader's score and class, with the geometry of its pieces."""
+    leading: dict[str, Any] = {
+        "boxes": stitches.boxes.take(rows, axis=0),
+        "scores": both.scores[rows],
+        "class_ids": both.class_ids[rows],
+    }
+    if _has_boxes_only(both):
+        return Detections._adopt(**(vars(both) | leading))
     pieces = np.flatnonzero(stitches.shaping)
     pieces = pieces[np.argsort(stitches.leaders[pieces], kind="stable")]
     owners = stitches.leaders[pieces]
     starts, stops = owners.searchsorted(rows), owners.searchsorted(rows, "right")
-    fields: dict[str, Any] = vars(both[pieces[starts]]) | {
-        "boxes": stitches.boxes[rows],
-        "scores": both.scores[rows],
-        "class_ids": both.class_ids[rows],
-        "source_indices": None,
-    }
+    fields: dict[str, Any] = vars(both[pieces[starts]]) | leading
+    fields.update(source_indices=None, track_ids=None)
     for name in ("keypoints", "rotated_boxes"):
         if fields.get(name) is not None:
             fields[name] = fields[name].copy()
