@@ -103,6 +103,10 @@ SECTIONS: dict[str, list[Row]] = {
         Row("masks", "`suppress`, 100 masks at 1080p",
             race("geometries:masks", Target(5, 20), count=100, inputs=3)),
     ],
+    "tiles": [
+        Row("merge-tiles", "`merge_tiles`, 100,000 boxes",
+            race("tiles:merge", Target(10, 50), count=100_000, inputs=1)),
+    ],
     "heads": [
         Row("segment", "YOLOv8 segment, real, masks at image size",
             race("heads:segment", Target(4, 10))),
