@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from boxcull.detector import Detector as Detector
     from boxcull.detector.inspection import inspect_model as inspect_model
     from boxcull.drawing import draw as draw
+    from boxcull.embedding import embed as embed
     from boxcull.evaluation.evaluating import evaluate as evaluate
     from boxcull.evaluation.tuning import tune as tune
     from boxcull.explaining import explain as explain
@@ -82,6 +83,7 @@ _HOMES = {
     "convert_boxes": "geometry.conversion",
     "detect_video": "videos",
     "draw": "drawing",
+    "embed": "embedding",
     "evaluate": "evaluation.evaluating",
     "explain": "explaining",
     "fuse": "operations.fusing",

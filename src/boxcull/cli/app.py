@@ -8,6 +8,7 @@ from boxcull import __version__
 from boxcull.cli.bench import bench
 from boxcull.cli.config import with_settings
 from boxcull.cli.detect import detect
+from boxcull.cli.embed import embed
 from boxcull.cli.evaluate import evaluate
 from boxcull.cli.failures import UsageError
 from boxcull.cli.inspect import inspect
@@ -16,7 +17,7 @@ from boxcull.cli.notes import announcing_compilation
 from boxcull.cli.postprocess import postprocess
 from boxcull.cli.tune import tune
 
-COMMANDS = (detect, inspect, postprocess, nms, evaluate, tune, bench)
+COMMANDS = (detect, inspect, postprocess, nms, evaluate, tune, bench, embed)
 
 app = App(
     name="boxcull",
