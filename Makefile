@@ -2,7 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BENCH_BIN := .venv-bench/bin
+PORT ?= 8000
+MICROMAMBA ?= micromamba
+WEB_RUNTIME := examples/web/node_modules/web.stamp
+CPP_LIBRARIES := $(CURDIR)/build/cpp-libraries
 
+.PHONY: web cpp test-web test-cpp
 .PHONY: demo test lint format bench clean
 
 demo: .venv/demo.stamp
@@ -24,8 +29,20 @@ format: .venv/lint.stamp
 bench: .venv-bench/bench.stamp
 	$(BENCH_BIN)/python -m benchmarks $(ARGS)
 
+web: $(WEB_RUNTIME)
+	$(PYTHON) -m http.server $(PORT) --bind 127.0.0.1 --directory examples/web
+
+test-web: $(WEB_RUNTIME) .venv/browser.stamp
+	$(BIN)/pytest tests/examples/test_web.py $(ARGS)
+
+cpp: build/cpp/detect
+	build/cpp/detect "$(or $(MODEL),$(error Name an embedded model, as in make cpp MODEL=ready.onnx))" "$(or $(PHOTO),examples/coffee.png)" $(ARGS)
+
+test-cpp: build/cpp/detect .venv/test.stamp
+	$(BIN)/pytest tests/examples/test_cpp.py $(ARGS)
+
 clean:
-	rm -rf .venv .venv-bench out
+	rm -rf .venv .venv-bench out build examples/web/node_modules
 
 # pip has had --group since 25.1.
 .venv/pip.stamp .venv-bench/pip.stamp:
@@ -44,6 +61,27 @@ clean:
 
 .venv/lint.stamp: .venv/test.stamp
 	$(BIN)/python -m pip install --quiet --group lint
+	@touch $@
+
+# Playwright drives the Chromium that is installed, and downloads none.
+.venv/browser.stamp: .venv/test.stamp
+	$(BIN)/python -m pip install --quiet --group browser
+	@touch $@
+
+$(WEB_RUNTIME): examples/web/package.json
+	cd examples/web && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+build/cpp-libraries.stamp: examples/cpp/environment.yml
+	@command -v $(MICROMAMBA) >/dev/null || { echo "Install micromamba, or build with your own libraries: see docs/deployment.md" >&2; exit 1; }
+	$(MICROMAMBA) create --quiet --yes --prefix "$(CPP_LIBRARIES)" --file $<
+	@touch $@
+
+# These libraries need their own libstdc++, which may be newer than the compiler's.
+build/cpp/detect: build/cpp-libraries.stamp examples/cpp/detect.cpp examples/cpp/CMakeLists.txt
+	cmake -S examples/cpp -B $(@D) --log-level=WARNING -DCMAKE_PREFIX_PATH="$(CPP_LIBRARIES)" \
+		-DCMAKE_EXE_LINKER_FLAGS='-L"$(CPP_LIBRARIES)/lib"' -DCMAKE_BUILD_RPATH="$(CPP_LIBRARIES)/lib"
+	MAKEFLAGS=--silent cmake --build $(@D)
 	@touch $@
 
 # The peers bring PyTorch, so they stay out of .venv.
