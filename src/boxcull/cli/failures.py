@@ -35,7 +35,7 @@ _OPTION_IN_PROSE = re.compile(
     rf"""
     (?<![\w=])(?P<quote>['"]).*?(?P=quote)(?!\w)  # the user's own text, which stays
     | (?<![\w/\\.-])(?:
-        (?P<keyword>{_SHARED}|preprocess|font|format|box_format|dataset|images)=
+        (?P<keyword>{_SHARED}|preprocess|threshold_inputs|font|format|box_format|dataset|images)=
             (?P<value>'[^']*'|"[^"]*"|\([^)]*\)|\w+(?:\.\d+)?)?
         | (?P<bare>{_COMPOUND}|^(?:{_SHARED})(?=\ ))(?![\w/\\-]|\.\w)
     )""",

@@ -11,6 +11,7 @@ from boxcull.names import printable
 
 if TYPE_CHECKING:
     from boxcull.detector.inspection import Inspection
+    from boxcull.detector.record import Embedding
 
 _LISTED_CLASSES = 10
 
@@ -36,16 +37,33 @@ def _lines(found: "Inspection") -> Iterator[tuple[str, str]]:
     for key in ("description", "license"):
         if key in found.metadata:
             yield "about", found.metadata[key].strip()
-    if found.head and found.recipe:
+    if found.recipe:
         names = list(found.class_names.values())
         listed = ", ".join(names[:_LISTED_CLASSES]) + ", ..." * (len(names) > _LISTED_CLASSES)
-        count = len(names) or found.head.class_count or "not stated"
+        count = len(names) or getattr(found.head, "class_count", None) or "not stated"
         yield "classes", f"{count}: {listed or 'pass --class-names to name them'}"
-        yield "head", f"{found.head.name}: {getattr(found.head, 'layout', '')}"
-        yield "why", found.reason
+        if found.head:
+            yield "head", f"{found.head.name}: {getattr(found.head, 'layout', '')}"
+            yield "why", found.reason
+        if found.embedding:
+            yield from _embedding_lines(found.embedding)
         yield "resize", f"{found.recipe.resize} to {found.sizing}"
         mean, divisor = _numbers(found.recipe.mean), _numbers([1 / x for x in found.recipe.scale])
         yield "pixels", f"{found.recipe.channel_order.upper()}, minus {mean}, divided by {divisor}"
+
+
+def _embedding_lines(record: "Embedding") -> Iterator[tuple[str, str]]:
+    stages = "preprocessing, decoding and NMS" if record.preprocess else "decoding and NMS"
+    yield "embedded", f"{stages} for a {record.head} head"
+    score = "by class" if record.class_thresholds else f"{record.score_threshold:g}"
+    rules = [f"score {score}", f"IoU {record.iou_threshold:g}"]
+    rules.append("both as inputs" if record.threshold_inputs else "both fixed")
+    rules.append("across classes" if record.class_agnostic else "within each class")
+    if record.classes is not None:
+        rules.append(f"only class ids {record.classes}")
+    if record.max_detections is not None:
+        rules.append(f"at most {record.max_detections}")
+    yield "nms", ", ".join(rules)
 
 
 def _numbers(values: Sequence[float]) -> str:

@@ -21,8 +21,10 @@ import numpy as np
 from boxcull.arrays import Array, Shape
 from boxcull.concurrency import in_groups, in_threads
 from boxcull.detections import Detections
+from boxcull.detector.embedded import Embedded
 from boxcull.detector.feeding import Batch, Feeder
 from boxcull.detector.inputs import read_input
+from boxcull.detector.record import Embedding, read_embedding
 from boxcull.detector.sessions import Model, Network, Provider
 from boxcull.detector.streaming import Pace, pace_of, require_several, snapshots
 from boxcull.formats.records import PathLike
@@ -70,11 +72,14 @@ class Detector:
         recipe: The preprocessing in use.
         input_shape: The (height, width) that the model is run at. With dynamic sizes, each
             image's input follows its aspect.
+        embedding: How the model was embedded, if `embed` wrote it.
     """
 
     head: str | Head
     recipe: Recipe
     input_shape: Shape
+    embedding: Embedding | None
+    _embedded: Embedded | None = None
 
     def __init__(
         self,
@@ -100,9 +105,17 @@ class Detector:
             name: given.pop(name) for name in RecipeOptions.__annotations__ if name in given
         }
         self._network = model if isinstance(model, Network) else Network(model, providers, threads)
+        self.embedding = read_embedding(self._network.metadata)
+        if self.embedding:
+            self._embedded = Embedded(self._network, self.embedding).given(self.options)
+            self._feeder, self._input = self._embedded.feeder, self._embedded.feeder.model
+            self._options: dict[str, Any] = _given(self._embedded.options, DecodingOptions)
+            self.head, self.recipe = self.embedding.head, self.embedding.recipe
+            self.input_shape = self.embedding.input_shape
+            return
         self._input = read_input(self._network.inputs, self._network.metadata)
         self._declared = options_from_metadata(self._network.metadata)
-        self._options: dict[str, Any] = {**self._declared, **given}
+        self._options = {**self._declared, **given}
         check_decoding_options(cast(DecodingOptions, self._options))
         if "head" not in self._options:
             # Settled once, so that no image's values have to be judged, or can be misjudged.
@@ -161,6 +174,10 @@ class Detector:
     ) -> list[Detections]:
         """Detect in any number of images of any sizes, in batches that suit the model."""
         given = _given(overrides, DecodingOptions)
+        if self._embedded and given:
+            twin = copy.copy(self)
+            twin._embedded = self._embedded.given(given)
+            return twin.detect_batch(images, channel_order=channel_order)
         head, shape = given.get("head"), given.get("input_shape")
         batches = self.preprocess(images, channel_order=channel_order, head=head, input_shape=shape)
         return [
@@ -214,8 +231,10 @@ class Detector:
         """The first stage: the images in order, as batches that are made when asked for."""
         require_several(images)
         feeder, order = self._feeder, channel_order or self._arguments["channel_order"]
-        if head is not None or input_shape is not None:
-            changes = _given({"head": head, "input_shape": input_shape}, DecodingOptions)
+        changes = _given({"head": head, "input_shape": input_shape}, DecodingOptions)
+        if self._embedded:
+            return self._embedded.given(changes).batches(read_image(x, order) for x in images)
+        if changes:
             feeder = self._feeder_for(self._options | changes)
         return feeder.batches(read_image(image, order) for image in images)
 
@@ -229,7 +248,7 @@ class Detector:
                 f"the model failed on an input of {batch.transforms[0].input_shape}"
                 f"{'' if all(self._input.sides) else cure}: {' '.join(str(error).split())}"
             ) from error
-        size = len(batch.inputs[self._input.name])
+        size = self._input.batch_size or len(batch.inputs[self._input.name])
         if size == 1:
             return [outputs]
         if any(np.shape(output)[:1] != (size,) for output in outputs):
@@ -243,6 +262,9 @@ class Detector:
         self, outputs: Sequence[Array], transform: Transform, **overrides: Unpack[DecodingOptions]
     ) -> Detections:
         """The last stage: one image's raw outputs to detections. It leaves them as they are."""
+        if self._embedded:
+            given = _given(overrides, DecodingOptions)
+            return self._embedded.given(given, has_run=True).detections(outputs, transform)
         options = self._options | _given(overrides, DecodingOptions) if overrides else self._options
         if "input_shape" in options and "input_shape" not in overrides:
             options = options | {"input_shape": None}  # The transform has the one that was used.

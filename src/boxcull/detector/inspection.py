@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from boxcull.detector import Detector
 from boxcull.detector.feeding import Feeder
+from boxcull.detector.record import Embedding
 from boxcull.detector.sessions import Model, Network, Tensor
 from boxcull.heads.protocol import Head, Recipe
 from boxcull.names import NO_NAMES, ClassNames
@@ -22,6 +23,7 @@ class Inspection(NamedTuple):
     class_names: ClassNames = NO_NAMES
     recipe: Recipe | None = None
     sizing: str = ""
+    embedding: Embedding | None = None  # If `embed` wrote it. It then has no `head`.
 
 
 def inspect_model(model: Model, **arguments: Any) -> Inspection:
@@ -30,6 +32,13 @@ def inspect_model(model: Model, **arguments: Any) -> Inspection:
     declared = Inspection(network.inputs, network.outputs, network.metadata)
     try:
         detector = Detector(network, **arguments)
+        if detector.embedding:
+            return declared._replace(
+                class_names=detector.class_names,
+                recipe=detector.recipe,
+                sizing=_sizing(detector._feeder),
+                embedding=detector.embedding,
+            )
         found = detector._recognition
     except (ValueError, RuntimeError) as error:
         return declared._replace(problem=str(error))

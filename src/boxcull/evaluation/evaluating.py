@@ -1,5 +1,6 @@
 """`evaluate`: a model's detections, or saved ones, against labels."""
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -70,8 +71,12 @@ def evaluate(
         return _of_saved(records, *_narrowed(read, files), given)
     if files is None:
         raise ValueError("a model needs images to look at: name the image files, or their folder")
-    if not hasattr(source, "decoding_options"):
+    is_embedded = getattr(source, "embedding", None) is not None
+    if is_embedded or not hasattr(source, "decoding_options"):
         files, read, notes = pair_files(files, as_labels(labels, files, masks=False))
+        if is_embedded:
+            source, given = functools.partial(source, **given), {}
+            notes.append("The model is embedded, so mAP counts only scores above its threshold.")
         records = [Record(str(file), source(file)) for file in progress(files, "Detecting")]
         if any(record.detections.masks is not None for record in records):
             read = pair_files(files, as_labels(labels, files, masks=True))[1]

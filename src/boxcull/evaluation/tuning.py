@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack, get_args
 import numpy as np
 
 from boxcull.arrays import Indices, as_fraction
-from boxcull.detector.mistakes import refuse_model_path
+from boxcull.detector.mistakes import refuse_embedded, refuse_model_path
 from boxcull.evaluation.choosing import best_of, options_by_class, plainest_of
 from boxcull.evaluation.evaluating import (
     as_given,
@@ -73,6 +73,7 @@ def tune(
         A `Tuning`; or without labels a `Sweep`, of how the count of detections moves.
     """
     refuse_model_path(detector)
+    refuse_embedded(detector, "tuning")
     fixed, files = as_given(options), list_images(images)
     if {*fixed} >= {*_SEARCHED} or (fixed.get("method") == "none" and "score_threshold" in fixed):
         raise ValueError("the thresholds and the method are all given: leave one out, to be tuned")

@@ -6,7 +6,7 @@ import numpy as np
 
 from boxcull.arrays import NO_LIMIT, for_kernel
 from boxcull.detections import Detections
-from boxcull.detector.mistakes import refuse_model_path
+from boxcull.detector.mistakes import refuse_embedded, refuse_model_path
 from boxcull.explaining.blame import blame
 from boxcull.explaining.facts import FATES, Explanation
 from boxcull.geometry.transform import Transform
@@ -34,6 +34,7 @@ def explain(source: Any, subject: Any = None, /, **options: Unpack[DecodingOptio
     `explain(output, transform)`. Either takes the options of `postprocess`.
     """
     refuse_model_path(source)
+    refuse_embedded(source, "explaining")
     if isinstance(source, Detections):
         raise TypeError("Detections have lost their candidates: call explain(detector, image)")
     if not hasattr(source, "infer"):
