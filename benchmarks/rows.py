@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks import scenes, tuning, video
+from benchmarks import embedding, scenes, tuning, video
 from benchmarks.files import SuppressCsv
 from benchmarks.folders import Folder
 from benchmarks.growth import Growth
@@ -162,6 +162,13 @@ SECTIONS: dict[str, list[Row]] = {
             partial(video.detect, flags="-o {}/out.jsonl", must=0.93, goal=1)),
         Row("video-drawn", "The same with `--track` and `--draw`",
             partial(video.detect, flags="-o {}/out.jsonl --track --draw {}/out.mp4")),
+    ],
+    "embedding": [
+        Row("embed-after", "Embedded postprocessing, real (84, 8400), score 0.25", embedding.after),
+        Row("embed-before", "Embedded preprocessing, 1080p to 640",
+            partial(embedding.before, shape=(1080, 1920), must=10)),
+        Row("embed-enlarge", "Embedded preprocessing, 320x240 enlarged to 640",
+            partial(embedding.before, shape=(240, 320))),
     ],
     "tuning": [
         Row("tune-f1", "`tune` for F1, 128 photos, after inference",
