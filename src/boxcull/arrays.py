@@ -10,6 +10,8 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import NDArray
 
+from boxcull.limits import BOXES, SIDE
+
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Indices: TypeAlias = NDArray[np.int64]
@@ -94,7 +96,10 @@ def as_floats(value: Any, name: str) -> Floats:
 
 def as_rows(value: Any, name: str, width: int) -> Floats:
     """An (N, width) array of floats."""
-    rows = as_floats(value, name)
+    given = value if type(value) is ndarray else as_numbers(value, name)
+    if given.ndim == 2 and len(given) > BOXES.most:
+        raise BOXES.refusal(len(given), name)
+    rows = as_floats(given, name)
     if rows.ndim == 2 and rows.shape[1] == width:
         return rows
     if rows.shape == (0,):
@@ -219,6 +224,7 @@ def as_shape(value: ShapeLike, name: str) -> Shape:
         )
     if min(sizes) < 1:
         raise ValueError(f"{name} must be at least 1 x 1, not {tuple(sizes)}")
+    SIDE.check(max(sizes), name)
     return sizes[0], sizes[1]
 
 

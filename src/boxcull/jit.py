@@ -9,6 +9,7 @@ references to every array, and leaves large buffers to NumPy, which asks for hug
 import contextlib
 import functools
 import hashlib
+import os
 import pickle
 import uuid
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, serialize
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -38,11 +40,9 @@ def brief_kernel(function: Function) -> Function:
 
 def _cached(function: Function, nogil: bool) -> Function:
     dispatcher = numba.njit(nogil=nogil, **_OPTIONS)(function)
-    # Numba raises this when no folder is writable; the kernel then compiles in each process.
+    # Numba raises this when there is no source file; the kernel then compiles in each process.
     with contextlib.suppress(RuntimeError):
-        cache = caching.FunctionCache(function)
-        cache._cache_file = _CacheFiles(Path(cache.cache_path), function)
-        dispatcher._cache = cache
+        dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 
@@ -73,6 +73,30 @@ def _source_fingerprint() -> str:
     return digest.hexdigest()[:16]
 
 
+class _ReadOnlyLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
+    """The last resort. Numba passes over folders that it cannot write, whatever they hold."""
+
+    def ensure_cache_path(self) -> None:
+        pass
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]  # noqa: N801
+        _locator_classes = (*caching.CompileResultCacheImpl._locator_classes, _ReadOnlyLocator)
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        chosen = numba.config.CACHE_DIR
+        locator = caching.UserProvidedCacheLocator if chosen else caching.InTreeCacheLocator
+        baked = locator(function, function.__code__.co_filename).get_cache_path()
+        self._cache_file = _CacheFiles(Path(self.cache_path), Path(baked), function)
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        # A full disk costs the next process a compilation; it must not fail this call.
+        with contextlib.suppress(OSError):
+            super().save_overload(signature, compiled)
+
+
 class _CacheFiles:
     """A kernel's compiled forms, each in a file named after all that it was compiled from.
 
@@ -81,8 +105,9 @@ class _CacheFiles:
     signatures at once can each load the other's code.
     """
 
-    def __init__(self, folder: Path, function: Callable[..., Any]) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, baked: Path, function: Callable[..., Any]) -> None:
+        """`baked` may have been filled before it became read-only, as in a container's image."""
+        self._folder, self._baked = folder, baked
         self._name = f"{function.__module__}.{function.__qualname__}"
         self._prefix = f"{self._name}-{_source_fingerprint()}"
 
@@ -91,20 +116,28 @@ class _CacheFiles:
         return self._folder / f"{self._prefix}-{digest[:16]}.nbc"
 
     def load(self, key: object) -> object:
-        try:
-            return pickle.loads(self._path(key).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            return None
+        own = self._path(key)
+        for path in (own, self._baked / own.name):
+            with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+                return pickle.loads(path.read_bytes())
+        return None
 
     def save(self, key: object, compiled: object) -> None:
         partial = self._folder / f"{self._name}-{uuid.uuid4().hex}.part"
-        # A full disk costs the next process a compilation; it must not fail this call.
-        with contextlib.suppress(OSError):
-            try:
-                partial.write_bytes(serialize.dumps(compiled))
-                partial.replace(self._path(key))
-            finally:
-                partial.unlink(missing_ok=True)
-            for path in self._folder.glob(f"{self._name}-*.nbc"):
-                if not path.name.startswith(self._prefix):
-                    path.unlink(missing_ok=True)
+        try:
+            partial.write_bytes(serialize.dumps(compiled))
+            partial.replace(self._path(key))
+        finally:
+            partial.unlink(missing_ok=True)
+        for path in self._folder.glob(f"{self._name}-*.nbc"):
+            if not path.name.startswith(self._prefix):
+                path.unlink(missing_ok=True)
+
+
+if hasattr(os, "register_at_fork"):
+    # A child forked while another thread compiles would wait for this lock for ever.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )

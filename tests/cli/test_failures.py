@@ -102,5 +102,6 @@ def test_a_write_that_fails_halfway_leaves_the_old_file(folder):
     status, notes = boxcull_process(
         "postprocess output.npy -o results.json", preexec_fn=limit_file_size
     )
-    assert (status, notes[-1]) == (1, "error: results.json: File too large")
+    assert status == 1
+    assert notes[-1].startswith("error: results.json: file too large: raise the limit")
     assert (Path("results.json").read_text(), set(folder.iterdir())) == ("old", before)

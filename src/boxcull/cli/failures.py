@@ -19,6 +19,7 @@ _CURES = {
     errno.EACCES: "check the permissions, or choose another path",
     errno.EROFS: "choose another path",
     errno.ENOSPC: "free some space, or write to another disk",
+    errno.EFBIG: "raise the limit on a file's size, or write to another disk",
     errno.EDQUOT: "free some space, or write to another disk",
 }
 _OPTIONS = (

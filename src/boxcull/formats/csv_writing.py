@@ -11,6 +11,7 @@ import numpy as np
 from boxcull.detections import Detections
 from boxcull.formats.csv_cells import as_cell
 from boxcull.formats.csv_columns import MOMENT, OPTIONAL, OWN, SHAPE
+from boxcull.formats.json_text import parse_part
 from boxcull.formats.protocol import Encoder
 from boxcull.formats.records import Labels, Record
 from boxcull.geometry.masks import Masks
@@ -40,7 +41,7 @@ def from_cells(cells: list[str], field: str, shape: Any) -> Any:
         )
     if field in _IDS:
         return np.array(cells, np.int64)
-    return [json.loads(cell) for cell in cells]
+    return [parse_part(cell) for cell in cells]
 
 
 class CsvEncoder(Encoder):

@@ -5,12 +5,42 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from boxcull.limits import JSON_DEPTH
+
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+
 
 def parse(content: bytes, path: Path) -> Any:
+    encoding = json.detect_encoding(content)
     try:
-        return json.loads(content)
-    except (ValueError, RecursionError) as error:
+        text = content if encoding.startswith("utf-8") else content.decode(encoding).encode()
+        if (depth := _depth(text)) <= JSON_DEPTH.most:
+            return json.loads(text)
+    except ValueError as error:
         raise ValueError(f"{path} is not valid JSON ({error}): mend it or write it again") from None
+    raise JSON_DEPTH.refusal(depth, str(path))
+
+
+def parse_part(text: str) -> Any:
+    """A line or a cell, whose place the caller adds to an error."""
+    JSON_DEPTH.check(_depth(text.encode()), "it")
+    return json.loads(text)
+
+
+def _depth(content: bytes) -> int:
+    """How deeply it nests; 0 if it has too few brackets to matter. The parser would recurse."""
+    if b"\\" in content:
+        content = content.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = content.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
+    if len(marks) <= JSON_DEPTH.most:
+        return 0
+    codes = np.frombuffer(marks, np.uint8)
+    quotes = codes == ord('"')
+    brackets = codes[~(np.logical_xor.accumulate(quotes) | quotes)]
+    opens = (brackets == ord("[")) | (brackets == ord("{"))
+    return int(np.cumsum(opens.view(np.int8) * 2 - 1, dtype=np.int32).max(initial=0))
 
 
 def dump(value: object) -> bytes:

@@ -126,6 +126,8 @@ def located(*place: object) -> Iterator[None]:
         yield
     except KeyError as error:
         raise ValueError(f"{where}: the key {error} is missing: add it") from None
+    except RecursionError:
+        raise ValueError(f"{where} is nested too deeply: check that it is the right file") from None
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{where}: {error}") from None
 

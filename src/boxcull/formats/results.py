@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from boxcull.detections import Detections
-from boxcull.formats.json_text import Items, dump
+from boxcull.formats.json_text import Items, dump, parse_part
 from boxcull.formats.protocol import Document, Encoder, Source
 from boxcull.formats.records import Record, as_text, located
 from boxcull.names import NO_NAMES, ClassNames, as_class_names
@@ -46,7 +46,7 @@ def read_lines(source: Source) -> Document:
             continue
         with located(source.path, f"line {number}"):
             try:
-                entry = json.loads(line)
+                entry = parse_part(line)
             except json.JSONDecodeError as error:
                 raise ValueError(f"it is not valid JSON ({error.msg}): mend or remove it") from None
             if isinstance(entry, dict):

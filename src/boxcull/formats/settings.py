@@ -38,7 +38,7 @@ def read_settings(path: PathLike) -> dict[str, Any]:
     text = read_text(Path(path))
     try:
         settings = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(
             f"{path} is not valid TOML: {error}: write lines such as iou_threshold = 0.5 "
             'and method = "soft"'

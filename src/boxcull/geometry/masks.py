@@ -28,6 +28,7 @@ from boxcull.geometry.overlap import IOS, IOU, Comparison, Shapes, one_by_one
 from boxcull.geometry.polygons import fill, trace
 from boxcull.jit import inline, kernel
 from boxcull.lanes import Lanes, item, put, ratio
+from boxcull.limits import MASK_PIXELS
 
 
 class Masks:
@@ -86,6 +87,7 @@ class Masks:
             band = crop[down[0] : down[-1] + 1]
             across = np.flatnonzero(band.any(axis=0))
             bounds[row] = x + across[0], y + down[0], x + across[-1] + 1, y + down[-1] + 1
+            MASK_PIXELS.check(len(band) * int(across[-1] + 1 - across[0]), f"masks[{row}]")
             if bounds[row].min() < 0 or (bounds[row, 2:] > shape[::-1]).any():
                 raise ValueError(f"masks[{row}] reaches outside an image of shape {shape}")
             parts.append(_as_booleans(band[:, across[0] : across[-1] + 1], row).ravel())

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxcull.arrays import Floats, Indices, as_flag, as_floats, is_tensor, like
+from boxcull.arrays import Floats, Indices, as_flag, as_numbers, is_tensor, like
 from boxcull.geometry.blocks import (
     lanes_between,
     new_blocks,
@@ -17,6 +17,7 @@ from boxcull.geometry.overlap import BoxOverlapName, Comparison, Measure, Shapes
 from boxcull.geometry.shapes import as_boxes, shapes_of
 from boxcull.jit import kernel
 from boxcull.lanes import LAST_LANE, SHIFT, item, lane_of, put, store
+from boxcull.limits import PAIRS
 from boxcull.threads import shares, side_by_side, spans
 
 _PAIRS_A_THREAD = 1_000_000
@@ -46,7 +47,7 @@ def iou(
         A box with no area has an IoU of 0 with everything, itself included.
     """
     width = 5 if box_format == "cxcywhr" else 4
-    left, right = as_floats(a, "a"), as_floats(b, "b")
+    left, right = as_numbers(a, "a"), as_numbers(b, "b")
     single_a, single_b = left.shape == (width,), right.shape == (width,)
     left = as_boxes(left[None] if single_a else left, "a", box_format, pixel_inclusive)
     right = as_boxes(right[None] if single_b else right, "b", box_format, pixel_inclusive)
@@ -65,6 +66,7 @@ def pairwise(shapes: Shapes, count: int, paired: bool = False) -> Floats:
     rows = np.arange(count, len(shapes.corners))
     if paired and count != len(rows):
         raise ValueError(f"paired needs as many rows in a as in b, not {count} and {len(rows)}")
+    PAIRS.check(0 if paired else count * len(rows), "the table of overlaps")
     result = np.empty(count if paired else (count, len(rows)), shapes.corners.dtype)
 
     def fill(span: tuple[int, int]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from boxcull.arrays import FLOAT64, INT64, Array, Floats, Shape, as_floats, require_finite
 from boxcull.extras import requires
 from boxcull.geometry.rle import Placed
+from boxcull.limits import MASK_PIXELS
 
 
 def trace(crop: Array) -> list[Floats]:
@@ -42,6 +43,7 @@ def fill(polygons: Any, shape: Shape, name: str) -> Placed:
     points = np.concatenate(rings)
     extremes = np.clip([points.min(axis=0), points.max(axis=0)], 0, shape[::-1])
     (left, top), (right, bottom) = np.ceil(extremes - 0.5).astype(INT64).tolist()
+    MASK_PIXELS.check((right - left) * (bottom - top), name)
     crop = np.zeros((bottom - top, right - left), bool)
     for ring in rings:
         crop |= _inside(ring - (left + 0.5, top + 0.5), *crop.shape)

@@ -7,6 +7,7 @@ import numpy as np
 
 from boxcull.arrays import INT64, Array, Indices, Shape, as_numbers, as_shape
 from boxcull.jit import kernel
+from boxcull.limits import MASK_PIXELS
 
 # A compressed length is written five bits a character, lowest first, from the character "0" on.
 _ZERO, _BITS, _MORE, _SIGN = 48, 5, 0x20, 0x10
@@ -46,6 +47,7 @@ def decode(encoding: Any, name: str) -> Placed:
     top, bottom = int((starts % height).min()), int((lasts % height).max()) + 1
     if (starts // height != lasts // height).any():
         top, bottom = 0, height
+    MASK_PIXELS.check((right - left) * (bottom - top), name)
 
     def in_crop(pixels: Indices) -> Indices:
         return (pixels // height - left) * (bottom - top) + pixels % height - top

@@ -1,7 +1,6 @@
 """Whatever a caller has for an image, as upright 8-bit pixels with three channels."""
 
 import contextlib
-import io
 import os
 import struct
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from boxcull.arrays import Array, Shape, as_numbers, for_kernel
 from boxcull.extras import requires
+from boxcull.media.opening import open_image
 
 with requires("images"):
     import cv2
@@ -72,7 +72,7 @@ def image_shape(file: ImageFile) -> Shape:
     name, source = _source(file)
     with (
         _explaining_failures(name),
-        Image.open(source if isinstance(source, Path) else io.BytesIO(source)) as opened,
+        open_image(source, decoding=False) as opened,
     ):
         # Pillow reports a TIFF's size upright already.
         transposed = opened.format != "TIFF" and _turn(opened)[0]
@@ -119,8 +119,7 @@ def _explaining_failures(name: str) -> Iterator[None]:
         ) from None
     except Image.DecompressionBombError:
         raise ValueError(
-            f"{name} has more pixels than Pillow will open: if you trust it, "
-            "set PIL.Image.MAX_IMAGE_PIXELS = None"
+            f"{name} has more pixels than PIL.Image.MAX_IMAGE_PIXELS allows: raise that"
         ) from None
     except ValueError as error:
         raise ValueError(f"{name} cannot be read: {error}") from None
@@ -131,7 +130,7 @@ def _explaining_failures(name: str) -> Iterator[None]:
 
 
 def _decode(content: bytes) -> Picture:
-    with Image.open(io.BytesIO(content)) as opened:
+    with open_image(content, decoding=True) as opened:
         # OpenCV gives the same pixels as Pillow with two copies fewer. Some of its versions
         # fill a truncated file with grey, so it gets only files that have their last marker.
         if opened.format == "JPEG" and opened.mode != "CMYK" and content.endswith(_END_OF_JPEG):

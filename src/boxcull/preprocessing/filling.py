@@ -8,6 +8,7 @@ from boxcull.arrays import Array, Shape
 from boxcull.extras import requires
 from boxcull.geometry.transform import Transform
 from boxcull.jit import inline, kernel
+from boxcull.limits import INPUT_PIXELS
 from boxcull.media.images import Picture, Pixels
 from boxcull.preprocessing.recipes import Encoding
 
@@ -22,6 +23,7 @@ _PADDING = 114
 def empty_batch(count: int, shape: Shape, layout: Layout, dtype: np.dtype[Any]) -> Array:
     if layout not in ("nchw", "nhwc"):
         raise ValueError(f'layout must be "nchw" or "nhwc", not {layout!r}')
+    INPUT_PIXELS.check(shape[0] * shape[1], f"an input of shape {shape}")
     return np.empty((count, 3, *shape) if layout == "nchw" else (count, *shape, 3), dtype)
 
 

@@ -15,6 +15,7 @@ from boxcull.lanes import (
     put,
     reinterpret,
 )
+from boxcull.limits import BOXES
 from boxcull.suppression.splitting import in_spans, sort_keys
 
 _MAGNITUDE = (1 << 63) - 1
@@ -25,6 +26,7 @@ def rank(scores: Floats, rows: Indices | None = None) -> Indices:
 
     A score's bits and its index are packed into one integer, for NumPy's vectorised sort.
     """
+    BOXES.check(len(scores), "the call")
     index_bits = len(scores).bit_length()
     keys = np.empty(len(scores if rows is None else rows), INT64)
     in_spans(_write_keys, len(keys), scores, rows, index_bits, keys)

@@ -37,6 +37,7 @@ from boxcull.lanes import (
     put,
     where,
 )
+from boxcull.limits import BOXES
 from boxcull.suppression.groups import Groups, group
 from boxcull.suppression.locality import order_by_locality
 from boxcull.suppression.pool import Pool
@@ -71,6 +72,7 @@ class Search(NamedTuple):
 def build_tree(pool: Pool, groups: Groups | None = None, readers: int = 1) -> Tree:
     """Index the candidates, of which there must be at least one, with room for `private_copy`."""
     (measure, corners), scores = pool.shapes, pool.scores
+    BOXES.check(len(scores), "the call")
     groups = groups or group(pool)
     ordered = order_by_locality(corners, pool.rows, groups)
     levels, entries = [0], len(ordered)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from boxcull.arrays import INT64, Indices, Shape, ShapeLike, as_number, as_shape
+from boxcull.limits import TILES
 
 
 def tile_windows(
@@ -17,9 +18,9 @@ def tile_windows(
     is no sliver at the far edges. The overlap is a share of a tile below 1, and else pixels.
     """
     tile = as_shape(tile_shape, "tile_shape")
-    sides = zip(
-        as_shape(image_shape, "image_shape"), tile, overlap_pixels(tile_overlap, tile), strict=True
-    )
+    image = as_shape(image_shape, "image_shape")
+    sides = list(zip(image, tile, overlap_pixels(tile_overlap, tile), strict=True))
+    TILES.check(math.prod(_count(*side) for side in sides), f"an image of shape {image}")
     down, across = (_spans(*side) for side in sides)
     x, y = np.tile(across, (len(down), 1)), np.repeat(down, len(across), axis=0)
     return np.column_stack([x[:, 0], y[:, 0], x[:, 1], y[:, 1]])
@@ -36,8 +37,11 @@ def overlap_pixels(tile_overlap: Any, tile_shape: Shape) -> Shape:
     return down, across
 
 
+def _count(length: int, tile: int, overlap: int) -> int:
+    return 1 if tile >= length else math.ceil((length - tile) / (tile - overlap)) + 1
+
+
 def _spans(length: int, tile: int, overlap: int) -> Indices:
-    tile = min(tile, length)
-    count = 1 if tile == length else math.ceil((length - tile) / (tile - overlap)) + 1
+    tile, count = min(tile, length), _count(length, tile, overlap)
     starts = np.arange(count, dtype=INT64) * (length - tile) // max(count - 1, 1)
     return np.column_stack([starts, starts + tile])
