@@ -20,6 +20,7 @@ ShapeLike: TypeAlias = int | Sequence[int]
 
 FLOAT32, FLOAT64, INT64 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int64)
 NO_LIMIT = sys.maxsize
+_QUICK_TO_COPY = 32_768  # Bytes.
 _FLOAT32_MAX = float(np.finfo(FLOAT32).max)
 
 
@@ -59,6 +60,9 @@ def as_numbers(value: Any, name: str) -> Array:
     dtype = array.dtype
     if dtype.kind in "fiub" and dtype.isbuiltin == 1:
         return array
+    if dtype.kind in "fiub" and not dtype.isbuiltin and dtype.isnative:
+        # As after pickling, which is how arrays reach a worker process.
+        return array.view(dtype.char)
     if dtype.name == "bfloat16":
         return array.astype(FLOAT32)
     if dtype.kind in "fiub":
@@ -78,9 +82,9 @@ def for_kernel(array: Array, dtype: np.dtype[Any] | None = None) -> Array:
     flags = array.flags
     if flags.carray:
         return array
-    if not (flags.c_contiguous and flags.aligned):
+    if array.nbytes <= _QUICK_TO_COPY or not (flags.c_contiguous and flags.aligned):
         return array.copy()
-    # No kernel writes to its input, so read-only memory needs a new label and no copy.
+    # No kernel writes to its input, so large read-only memory needs a new label and no copy.
     interface = array.__array_interface__
     interface["data"] = (interface["data"][0], False)
     return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
@@ -129,7 +133,7 @@ def as_ids(value: Any, count: int, name: str = "class_ids") -> Indices:
     if given.dtype.kind == "f":
         wide = given.astype(FLOAT64)
         whole = (np.floor(wide) == wide) & (np.abs(wide) < 2.0**63)
-        if not whole.all():
+        if np.count_nonzero(whole) < count:
             row = whole.argmin()
             raise ValueError(
                 f"{name}[{row}] is {given[row]}, not a whole number: "
@@ -148,7 +152,8 @@ def as_index(index: Any) -> slice | Array:
             f"rows are picked by number or by a mask, not by {index!r}: for one class, "
             'write detections[[label == "dog" for label in detections.labels]]'
         )
-    rows = np.atleast_1d(as_numbers(index, "the index"))
+    rows = as_numbers(index, "the index")
+    rows = rows if rows.ndim else rows[None]
     if rows.ndim != 1:
         raise IndexError(f"the index must have one dimension, not shape {rows.shape}")
     return rows if rows.size else rows.astype(int)
@@ -189,10 +194,14 @@ def _as_column(array: Array, count: int, name: str) -> Array:
     )
 
 
+def all_finite(values: Array) -> bool:
+    # Several times quicker than all() when small.
+    return bool(np.count_nonzero(np.isfinite(values)) == values.size)
+
+
 def require_finite(values: Floats, name: str) -> None:
-    finite = np.isfinite(values)
-    if np.count_nonzero(finite) < finite.size:  # Several times quicker than all() when small.
-        row = np.argwhere(~finite)[0][0]
+    if not all_finite(values):
+        row = np.argwhere(~np.isfinite(values))[0][0]
         raise ValueError(
             f"{name}[{row}] is {values[row].tolist()}, but NaN and infinity are not allowed: "
             "look for an overflow or a division by zero where it was computed"
@@ -201,7 +210,7 @@ def require_finite(values: Floats, name: str) -> None:
 
 def exceeds(scores: Floats, threshold: float | Floats) -> Array:
     """Which scores are above the threshold, once that is rounded to their type."""
-    if type(threshold) is float and abs(threshold) <= _FLOAT32_MAX:
+    if type(threshold) is float and not _FLOAT32_MAX < abs(threshold) < np.inf:
         return scores > threshold
     # Too large a threshold rounds to infinity, which divides the scores in the same way.
     with np.errstate(over="ignore"):

@@ -1,12 +1,14 @@
 """The result type: frozen columns, indexing and conversion. No algorithms."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from itertools import accumulate, pairwise
 from typing import Any, Literal, NamedTuple, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from boxcull.arrays import (
+    INT64,
     Array,
     Floats,
     Indices,
@@ -151,11 +153,21 @@ class Detections:
     def __getitem__(self, index: int | slice | ArrayLike) -> Self:
         """The rows picked by an integer, a slice, indices or a boolean mask."""
         rows = as_index(index)
-        picked = {name: column[rows] for name, column in self._columns().items()}
-        return self._adopt(**(self.__dict__ | picked))
+        if isinstance(rows, np.ndarray) and rows.dtype.kind == "b" and len(rows) == len(self):
+            rows = rows.nonzero()[0]
+        return self._rows(rows, {})
+
+    def _rows(self, rows: slice | Array, changes: dict[str, Any]) -> Self:
+        """These rows, with fields in `changes` that are known to be valid for them."""
+        fields = self.__dict__ | changes
+        for name in _ROW_FIELDS:
+            if name not in changes and (column := fields.get(name)) is not None:
+                fields[name] = _take(column, rows)
+        return self._adopt(**fields)
 
     def _columns(self) -> dict[str, Any]:
-        return {name: value for name in _ROW_FIELDS if (value := getattr(self, name)) is not None}
+        fields = self.__dict__
+        return {name: value for name in _ROW_FIELDS if (value := fields.get(name)) is not None}
 
     @classmethod
     def concatenate(cls, parts: Iterable["Detections"]) -> Self:
@@ -248,7 +260,8 @@ class Detections:
         _require_columns(columns, required=("box", "score"))
         widths = [4 if name == "box" else 1 for name in columns]
         rows = as_rows(as_floats(array, "array"), "array", sum(widths))
-        parts = dict(zip(columns, np.hsplit(rows, np.cumsum(widths)[:-1]), strict=True))
+        spans = pairwise(accumulate(widths, initial=0))
+        parts = {name: rows[:, slice(*span)] for name, span in zip(columns, spans, strict=True)}
         return cls(
             parts["box"],
             parts["score"],
@@ -287,12 +300,21 @@ def _require_count(column: Sized, count: int, name: str) -> None:
         raise ValueError(f"there are {len(column)} {name} for {count} boxes")
 
 
+def _take(column: Any, rows: slice | Array) -> Any:
+    # For whole rows, `take` is several times quicker than indexing.
+    if type(column) is type(rows) is np.ndarray and column.ndim > 1 and rows.dtype is INT64:
+        return column.take(rows, axis=0)
+    return column[rows]
+
+
 def _join(parts: list[Any], name: str) -> Any:
     if name == "masks":
         return Masks.concatenate(parts)
-    if len(shapes := {part.shape[1:] for part in parts}) > 1:
-        raise ValueError(f"cannot join {name} of different shapes: {sorted(shapes)}")
-    return np.concatenate(parts)
+    try:
+        return np.concatenate(parts)
+    except ValueError:
+        shapes = sorted({part.shape[1:] for part in parts})
+        raise ValueError(f"cannot join {name} of different shapes: {shapes}") from None
 
 
 def _require_columns(columns: Sequence[str], required: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ import difflib
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 NamesLike: TypeAlias = Sequence[str] | Mapping[Any, str]
 
@@ -76,9 +76,12 @@ class ClassNames(Mapping[int, str]):
         return self.union([self, *(as_class_names(dict([pair])) for pair in pairs)]), class_ids
 
     @classmethod
-    def union(cls, tables: Iterable["ClassNames"]) -> Self:
+    def union(cls, tables: Iterable["ClassNames"]) -> "ClassNames":
+        distinct = list({id(table): table for table in tables}.values())
+        if len(distinct) == 1:
+            return distinct[0]
         merged: dict[int, str] = {}
-        for table in {id(table): table for table in tables}.values():
+        for table in distinct:
             for class_id, name in table._names.items():
                 if merged.setdefault(class_id, name) != name:
                     raise ValueError(

@@ -4,13 +4,14 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from boxcull.arrays import FLOAT64, Array, Floats, as_flag, as_rows, require_finite
+from boxcull.arrays import FLOAT64, Array, Floats, as_flag, as_rows, for_kernel, require_finite
 from boxcull.jit import brief_kernel, inline, kernel
-from boxcull.lanes import item
+from boxcull.lanes import item, put
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yxyx", "cxcywhr"]
 FORMATS = get_args(BoxFormat)
 _XYWH, _CXCYWH, _YXYX = (FORMATS.index(name) for name in ("xywh", "cxcywh", "yxyx"))
+_SIGNED_CXCYWH = -1
 
 
 def as_corners(value: Any, name: str, box_format: BoxFormat, pixel_inclusive: bool) -> Floats:
@@ -66,6 +67,14 @@ def corners_at(corners: Array, row: int) -> tuple[Any, Any, Any, Any]:
     return item(corners, at), item(corners, at + 1), item(corners, at + 2), item(corners, at + 3)
 
 
+@inline
+def put_box(boxes: Floats, row: int, a: Any, b: Any, c: Any, d: Any) -> None:
+    put(boxes, 4 * row, a)
+    put(boxes, 4 * row + 1, b)
+    put(boxes, 4 * row + 2, c)
+    put(boxes, 4 * row + 3, d)
+
+
 def to_corners(boxes: Floats, box_format: BoxFormat, pixel_inclusive: bool) -> Floats:
     """xyxy edges between which a box's width is x2 - x1. Unchecked, and may be `boxes` itself."""
     if box_format == "xyxy" and not pixel_inclusive:
@@ -79,8 +88,9 @@ def to_corners(boxes: Floats, box_format: BoxFormat, pixel_inclusive: bool) -> F
 
 def centered_to_corners(boxes: Floats) -> Floats:
     """A model's cxcywh boxes as xyxy, unchecked: a negative size gives a box that is inside out."""
-    centres, halves = boxes[:, :2], boxes[:, 2:] / 2
-    return np.concatenate((centres - halves, centres + halves), axis=1)
+    corners = np.empty(boxes.shape, boxes.dtype)
+    _write_corners(for_kernel(boxes), _SIGNED_CXCYWH, boxes.dtype.type(0), corners)
+    return corners
 
 
 @inline
@@ -92,29 +102,41 @@ def centered_corners(x: Any, y: Any, width: Any, height: Any) -> tuple[Any, Any,
 @kernel
 def _write_corners(boxes: Floats, box_format: int, extra: Any, corners: Floats) -> None:
     for row in range(len(boxes)):
-        a, b, c, d = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]
+        a, b, c, d = corners_at(boxes, row)
         if box_format in (_XYWH, _CXCYWH) and (c < 0 or d < 0):
             # Rounding could hide a negative size from the check that follows.
             c = d = np.float32(np.nan)
         elif box_format == _XYWH:
             c, d = a + c, b + d
-        elif box_format == _CXCYWH:
+        elif box_format in (_CXCYWH, _SIGNED_CXCYWH):
             a, b, c, d = centered_corners(a, b, c, d)
         elif box_format == _YXYX:
             a, b, c, d = b, a, d + extra, c + extra
         else:
             c, d = c + extra, d + extra
-        corners[row, 0], corners[row, 1], corners[row, 2], corners[row, 3] = a, b, c, d
+        put_box(corners, row, a, b, c, d)
 
 
 def from_corners(corners: Floats, box_format: BoxFormat, pixel_inclusive: bool) -> Floats:
-    near, far = corners[:, :2], corners[:, 2:]
-    if box_format == "xywh":
-        return np.hstack([near, far - near])
-    if box_format == "cxcywh":
-        return np.hstack([near / 2 + far / 2, far - near])
-    far = far - 1 if pixel_inclusive else far
-    return np.hstack([near, far] if box_format == "xyxy" else [near[:, ::-1], far[:, ::-1]])
+    boxes = np.empty_like(corners)
+    extra = corners.dtype.type(as_flag(pixel_inclusive, "pixel_inclusive"))
+    _write_boxes(corners, FORMATS.index(box_format), extra, boxes)
+    return boxes
+
+
+@kernel
+def _write_boxes(corners: Floats, box_format: int, extra: Any, boxes: Floats) -> None:
+    half = np.float32(0.5)
+    for row in range(len(corners)):
+        x1, y1, x2, y2 = corners_at(corners, row)
+        if box_format == _XYWH:
+            put_box(boxes, row, x1, y1, x2 - x1, y2 - y1)
+        elif box_format == _CXCYWH:
+            put_box(boxes, row, x1 * half + x2 * half, y1 * half + y2 * half, x2 - x1, y2 - y1)
+        elif box_format == _YXYX:
+            put_box(boxes, row, y1, x1, y2 - extra, x2 - extra)
+        else:
+            put_box(boxes, row, x1, y1, x2 - extra, y2 - extra)
 
 
 def require_format(box_format: object, name: str, known: tuple[str, ...] = FORMATS) -> None:
@@ -130,6 +152,8 @@ def require_valid(
     cure: str = 'pass box_format="xywh" or "cxcywh"',
 ) -> None:
     """Raise for the first box that is not finite or has a negative side."""
+    if all_ordinary(to_corners(boxes, box_format, pixel_inclusive)):
+        return
     require_finite(boxes, name)
     has_sizes = box_format in ("xywh", "cxcywh")
     far = boxes[:, 2:] + 1 if pixel_inclusive and not has_sizes else boxes[:, 2:]

@@ -1,14 +1,16 @@
 """Converting boxes between formats."""
 
+import math
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxcull.arrays import FLOAT64, Floats, as_floats, as_rows, like, require_finite
+from boxcull.arrays import FLOAT64, Floats, all_finite, as_floats, as_rows, like, require_finite
 from boxcull.geometry.boxes import (
     FORMATS,
     BoxFormat,
+    all_ordinary,
     from_corners,
     require_format,
     require_valid,
@@ -34,7 +36,7 @@ def convert_boxes(
     given = as_floats(boxes, "boxes")
     if source == "corners" and given.shape[-2:] == (4, 2):
         given = given.reshape(*given.shape[:-2], 8)
-    width = int(np.prod(_ROW_SHAPES.get(source, 4)))
+    width = math.prod(_ROW_SHAPES.get(source, (4,)))
     fits = given.shape[-1:] == (width,)
     rows = as_rows(given.reshape(-1, width) if fits else given, "boxes", width)
     converted = _convert_in_range(rows, source, target, pixel_inclusive)
@@ -49,7 +51,7 @@ def _convert_in_range(
     for dtype in (rows.dtype, FLOAT64):
         with np.errstate(over="ignore", invalid="ignore"):
             converted = _convert(rows.astype(dtype, copy=False), source, target, pixel_inclusive)
-        if np.isfinite(converted).all():
+        if all_finite(converted):
             return converted
     row = np.argwhere(~np.isfinite(converted))[0][0]
     raise ValueError(
@@ -63,7 +65,7 @@ def _convert(rows: Floats, source: Format, target: Format, pixel_inclusive: bool
         require_finite(rows, "boxes")
     elif source == "cxcywhr":
         as_rotated(rows, "boxes")
-    else:
+    elif not all_ordinary(edges := to_corners(rows, source, pixel_inclusive)):
         require_valid(rows, "boxes", source, pixel_inclusive, 'pass source="xywh" or "cxcywh"')
     if pixel_inclusive and source in _ROW_SHAPES and target in _ROW_SHAPES:
         raise ValueError("pixel_inclusive has no meaning for rotated boxes: leave it out")
@@ -78,8 +80,6 @@ def _convert(rows: Floats, source: Format, target: Format, pixel_inclusive: bool
         if target == "corners":
             return to_points(rows)
         edges = bounds_of(rows)
-    else:
-        edges = to_corners(rows, source, pixel_inclusive)
     if target == "corners":
         return edges[:, [0, 1, 2, 1, 2, 3, 0, 3]]
     if target == "cxcywhr":

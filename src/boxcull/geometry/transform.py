@@ -1,5 +1,6 @@
 """Where an image went inside a model's input, and the way back."""
 
+import math
 import operator
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,7 +38,7 @@ class Transform:
             raise ValueError(
                 f"offset must be (top, left) in whole pixels, not {self.offset!r}"
             ) from None
-        spare = np.subtract(self.input_shape, self.content_shape)
+        spare = tuple(map(operator.sub, self.input_shape, self.content_shape))
         if not (0 <= top <= spare[0] and 0 <= left <= spare[1]):
             raise ValueError(
                 f"content of shape {self.content_shape} at offset {(top, left)} does not fit in an "
@@ -92,17 +93,8 @@ class Transform:
         and direction of its width.
         """
         given = as_rows(boxes, "boxes", 5)
-        (_, content_x, image_x), (_, content_y, image_y) = self.axes
-        gain_x, gain_y = image_x / content_x, image_y / content_y
-        cosine, sine = np.cos(given[:, 4], dtype=float), np.sin(given[:, 4], dtype=float)
-        gain = np.hypot(cosine * gain_x, sine * gain_y)
-        mapped = given.copy()
-        mapped[:, :2] = self._to_image(given[:, :2].copy(), clip=False)
-        mapped[:, 2] *= gain
-        mapped[:, 3] *= gain_x * gain_y / gain
-        mapped[:, 4] += np.arctan2(
-            cosine * sine * (gain_y - gain_x), cosine**2 * gain_x + sine**2 * gain_y
-        )
+        mapped = np.empty_like(given)
+        _map_rotated(given, self.axes, mapped)
         return like(mapped, boxes)
 
     def boxes_to_input(self, boxes: ArrayLike) -> Any:
@@ -131,6 +123,22 @@ def to_image(coordinate: float, axis: Axis, clip: bool) -> float:
 def _map_pairs(coordinates: Floats, axes: tuple[Axis, Axis], clip: bool, mapped: Floats) -> None:
     for index in range(len(coordinates)):
         mapped[index] = to_image(coordinates[index], axes[index & 1], clip)
+
+
+@kernel
+def _map_rotated(boxes: Floats, axes: tuple[Axis, Axis], mapped: Floats) -> None:
+    gain_x, gain_y = axes[0][2] / axes[0][1], axes[1][2] / axes[1][1]
+    for row in range(len(boxes)):
+        angle = np.float64(boxes[row, 4])
+        cosine, sine = math.cos(angle), math.sin(angle)
+        gain = math.hypot(cosine * gain_x, sine * gain_y)
+        mapped[row, 0] = to_image(boxes[row, 0], axes[0], False)
+        mapped[row, 1] = to_image(boxes[row, 1], axes[1], False)
+        mapped[row, 2] = boxes[row, 2] * gain
+        mapped[row, 3] = boxes[row, 3] * (gain_x * gain_y / gain)
+        mapped[row, 4] = angle + math.atan2(
+            cosine * sine * (gain_y - gain_x), cosine**2 * gain_x + sine**2 * gain_y
+        )
 
 
 @brief_kernel

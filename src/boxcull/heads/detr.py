@@ -37,31 +37,35 @@ class Detr(Reading):
     def is_evident(self, outputs: Sequence[Any]) -> bool:
         """Most queries find nothing: a softmax then picks its last class, and a sigmoid none."""
         logits = sample(outputs[self.logits])
-        if are_probabilities(logits) or not are_probabilities(sample(outputs[1 - self.logits])):
+        last = middle(logits[:, -1])
+        if not (last > 0 if self.softmax else last < 0) or are_probabilities(logits):
             return False
-        last_wins = np.mean(logits.argmax(axis=1) == logits.shape[1] - 1)
         if self.softmax:
-            return bool(last_wins > 0.3 and middle(logits[:, -1]) > 0)
-        return bool(middle(logits[:, -1]) < 0 and middle(logits) < 0)
+            wins = np.count_nonzero(logits.argmax(axis=1) == logits.shape[1] - 1)
+            quiet = wins > 0.3 * len(logits)
+        else:
+            quiet = np.count_nonzero(logits < 0) > logits.size // 2
+        return bool(quiet) and are_probabilities(sample(outputs[1 - self.logits]))
 
     def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
         some = sample(outputs[self.logits])
-        if len(some) >= _FEWEST_TO_JUDGE and some.any() and are_probabilities(some):
+        if len(some) >= _FEWEST_TO_JUDGE and are_probabilities(some) and some.any():
             raise ValueError(
                 f'output has only numbers from 0 to 1 where head="{self.name}" has logits: give '
                 'the logits first and the boxes second or, for scores, pass head="split-cxcywh"'
             )
         if self.softmax:
             logits = as_floats(outputs[self.logits][:], "output")
-            require_finite_logits(logits)
-            powers = np.exp(logits - logits.max(axis=1, keepdims=True))
+            peaks = logits.max(axis=1, keepdims=True)
+            require_finite_logits(peaks)
+            powers = np.exp(logits - peaks)
             powers /= powers.sum(axis=1, keepdims=True)
             picked = pick(powers, 0, self.class_count, -1, NO_BOXES, request)
         else:
             picked = pick_logits(outputs[self.logits], 0, request)
         boxes = as_floats(outputs[1 - self.logits][picked.anchors], "output")
         if len(boxes) and (scale := self.pixel_scale(request, boxes.max())) is not None:
-            boxes *= np.concatenate((scale, scale))
+            boxes *= scale
         return Candidates(centered_to_corners(boxes), *picked[1:4])
 
 

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxcull.arrays import INT64, Floats, Shape, as_floats, for_kernel
-from boxcull.geometry.boxes import centered_to_corners
+from boxcull.arrays import INT64, Floats, Indices, Shape, as_floats
+from boxcull.geometry.boxes import centered_to_corners, put_box
 from boxcull.heads.anchors import fits
 from boxcull.heads.protocol import Candidates, Recipe, Request
-from boxcull.heads.reading import NORMALIZED_REACH, SLACK, Clues, Reading
+from boxcull.heads.quantized import Quantized
+from boxcull.heads.reading import NORMALIZED_REACH, SLACK, Clues, Reading, are_angles
 from boxcull.heads.tasks import COCO_POSE, Pose, Rotated, Segment, Task, main_output, tasks_for
-from boxcull.jit import kernel
+from boxcull.jit import brief_kernel
 from boxcull.lanes import maximum
 
 RT_DETR_RECIPE = Recipe("stretch")
@@ -24,6 +25,7 @@ class Survey(NamedTuple):
     highest_id: float
     reach: float  # The highest value in any box.
     ordered: float  # The share of boxes that are valid as xyxy. Blank rows do not count.
+    passing: int  # The number of rows above the floor.
 
 
 class EndToEnd(Reading):
@@ -47,7 +49,7 @@ class EndToEnd(Reading):
         if not (survey.has_scores and survey.has_ids):
             return False
         if isinstance(self.task, Rotated):
-            return bool(np.abs(rows[:, 6]).max(initial=0) < 7)
+            return are_angles(rows[:, 6])
         if isinstance(self.task, Pose) and rows[:, 4].any() and not self.task.is_evident(rows):
             return False
         return self._boxes_suit(survey)
@@ -76,14 +78,14 @@ class EndToEnd(Reading):
             raise ValueError(
                 f'output lacks class ids{among} in its sixth column, as head="{self.name}" has'
             )
-        sources = (rows[:, 4] > request.score_floor).nonzero()[0]
-        passed = rows.take(sources, axis=0)
-        boxes = passed[:, :4].copy()
-        scale = self.pixel_scale(request, survey.reach) if len(boxes) else None
+        count = survey.passing
+        boxes, scores = np.empty((count, 4), rows.dtype), np.empty(count, rows.dtype)
+        class_ids, sources = np.empty(count, INT64), np.empty(count, INT64)
+        _gather(rows, request.score_floor, boxes, scores, class_ids, sources)
+        scale = self.pixel_scale(request, survey.reach) if count else None
         if scale is not None:
-            boxes *= np.concatenate((scale, scale))
-        class_ids = np.rint(passed[:, 5]).astype(INT64)
-        found = Candidates(self._corners(boxes), passed[:, 4].copy(), class_ids, sources)
+            boxes *= scale
+        found = Candidates(self._corners(boxes), scores, class_ids, sources)
         return self.task.complete(found, rows, outputs, scale)
 
 
@@ -102,30 +104,50 @@ class RtDetrRows(EndToEnd):
 
 
 def _surveyed(output: Any, score_floor: float = -1.0) -> tuple[Floats, Survey]:
-    rows = as_floats(output[:], "output")
+    rows = as_floats(output[:] if type(output) is Quantized else output, "output")
     # Quantised ids are whole to within half a step.
-    tolerance = getattr(output, "scale", 0) / 1.99
-    return rows, Survey(*_survey(for_kernel(rows, None), score_floor, tolerance))
+    tolerance = output.scale / 1.99 if type(output) is Quantized else 0.0
+    return rows, Survey(*_survey(rows, score_floor, tolerance))
 
 
-@kernel
+@brief_kernel
 def _survey(
     rows: Floats, score_floor: float, tolerance: float
-) -> tuple[bool, bool, float, float, float]:
+) -> tuple[bool, bool, float, float, float, int]:
     """The fields of a `Survey`. Class ids count only in the rows above the floor."""
     has_scores, has_ids, highest_id, reach, filled, ordered = True, True, 0.0, 0.0, 0, 0
+    floor, passing = rows.dtype.type(score_floor), 0
     for row in range(len(rows)):
         x1, y1, x2, y2 = rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3]
         score, class_id = rows[row, 4], np.float64(rows[row, 5])
         has_scores &= (score >= -SLACK) & (score <= 1 + SLACK)
-        if score > score_floor:
+        if score > floor:
+            passing += 1
             has_ids &= (abs(class_id - np.rint(class_id)) <= tolerance) & (class_id > -0.5)
             highest_id = maximum(highest_id, class_id)
         reach = maximum(reach, np.float64(maximum(maximum(x1, y1), maximum(x2, y2))))
         is_filled = (x1 != 0) | (y1 != 0) | (x2 != 0) | (y2 != 0)
         filled += is_filled
         ordered += is_filled & (x2 >= x1) & (y2 >= y1)
-    return has_scores, has_ids, highest_id, reach, ordered / filled if filled else 1.0
+    return has_scores, has_ids, highest_id, reach, ordered / filled if filled else 1.0, passing
+
+
+@brief_kernel
+def _gather(
+    rows: Floats,
+    score_floor: float,
+    boxes: Floats,
+    scores: Floats,
+    class_ids: Indices,
+    sources: Indices,
+) -> None:
+    floor, count = rows.dtype.type(score_floor), 0
+    for row in range(len(rows)):
+        if rows[row, 4] > floor and count < len(scores):
+            put_box(boxes, count, rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3])
+            scores[count], sources[count] = rows[row, 4], row
+            class_ids[count] = np.rint(rows[row, 5])
+            count += 1
 
 
 def readings(clues: Clues) -> Iterator[EndToEnd]:

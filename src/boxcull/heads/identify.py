@@ -23,6 +23,8 @@ class Shortlist(NamedTuple):
         if self.settled:
             return self.readings[0]
         chosen = [reading for reading in self.readings if reading.is_evident(outputs)]
+        if len(chosen) == 1:
+            return chosen[0]
         plain = [reading for reading in self.readings if reading.plain]
         if not chosen and any(reading.is_conceivable(outputs) for reading in self.readings):
             raise _undecided(self.clues, "may be final rows, but has odd boxes", self.readings)

@@ -16,10 +16,10 @@ def wanted_outputs(names: list[str]) -> list[str]:
 
 def _as_arrays(outputs: Any) -> list[Array]:
     if type(outputs) is not np.ndarray:
-        if isinstance(outputs, Mapping):
+        if type(outputs) is not list and isinstance(outputs, Mapping):
             outputs = [outputs[name] for name in wanted_outputs(list(outputs))]
         # A list of arrays is several outputs; a list of lists, or of single rows, is one.
-        if isinstance(outputs, list | tuple) and outputs and getattr(outputs[0], "ndim", 0) > 1:
+        if isinstance(outputs, (list, tuple)) and outputs and getattr(outputs[0], "ndim", 0) > 1:
             return [as_numbers(output, "output") for output in outputs]
     array = as_numbers(outputs, "output")
     return [array if array.ndim > 1 else np.atleast_2d(array)]

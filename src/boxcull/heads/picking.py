@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxcull.arrays import FLOAT32, FLOAT64, Array, Floats, Indices, for_kernel
-from boxcull.geometry.boxes import centered_corners
+from boxcull.geometry.boxes import centered_corners, put_box
 from boxcull.heads.protocol import Request
 from boxcull.heads.quantized import Quantized
 from boxcull.heads.scanning import Table, as_bits, promising
+from boxcull.heads.screening import is_channels_first, screen
 from boxcull.jit import brief_kernel
 from boxcull.lanes import from_bits, item, maximum, put
 
@@ -34,10 +35,10 @@ def pick(
         anchors = _screen_quantized(rows, first_class, class_count, request.score_floor)
         few = rows[anchors]
         scores = few[:, first_class - (objectness >= 0) : first_class + class_count]
-        scores.clip(0, 1, out=scores)
+        np.minimum(np.maximum(scores, 0), 1, out=scores)
         picked = pick(few, first_class, class_count, objectness, boxes, request)
-        return picked._replace(anchors=anchors[picked.anchors])
-    channels_first = not rows.flags.c_contiguous and rows.strides[0] <= rows.strides[1]
+        return Picked(*picked[:3], anchors[picked.anchors], picked.reach)
+    channels_first = is_channels_first(rows)
     values = for_kernel(rows.T if channels_first else rows, FLOAT64 if rows.itemsize > 8 else None)
     table = Table(values, channels_first, first_class, class_count, objectness)
     anchors, class_ids = promising(table, request.score_floor, request.multi_label)
@@ -52,33 +53,30 @@ def pick(
 
 def pick_logits(rows: Any, first_class: int, request: Request) -> Picked:
     """The same for classes that still need their sigmoid, which only the promising ones get."""
-    raw = rows.values if type(rows) is Quantized else rows
-    require_finite_logits(raw)
     floor = min(max(request.score_floor * 0.99, 1e-300), 0.99)
-    anchors = _rows_above(rows, slice(first_class, None), math.log(floor / (1 - floor)))
+    channels = range(first_class, rows.shape[1])
+    anchors = screen(rows, channels, math.log(floor / (1 - floor)), -math.inf, math.inf)
+    if anchors is None:
+        raise _not_finite()
+    if first_class and type(rows) is not Quantized:
+        require_finite_logits(rows[:, :first_class])
     logits = rows[anchors, first_class:]
     logits = logits.astype(FLOAT64 if logits.itemsize > 4 else FLOAT32)
     scores = 1 / (1 + np.exp(np.minimum(-logits, 87)))
     picked = pick(scores, 0, scores.shape[1], -1, NO_BOXES, request)
-    return picked._replace(anchors=anchors[picked.anchors])
+    return Picked(*picked[:3], anchors[picked.anchors], picked.reach)
 
 
 def require_finite_logits(logits: Array) -> None:
-    if logits.dtype.kind == "f" and not logits.max(initial=0) < np.inf:
-        raise ValueError(
-            "output has NaN or infinity among its logits: check the model's input, and for a "
-            "float16 model, that nothing overflows"
-        )
+    if not logits.max(initial=0) < np.inf:
+        raise _not_finite()
 
 
-def _rows_above(rows: Any, channels: slice, floor: float) -> Indices:
-    if type(rows) is Quantized:
-        rows, floor = rows.values, math.floor(floor / rows.scale + rows.zero_point) - 1
-    scores = rows[:, channels]
-    if scores.strides[0] <= scores.strides[1]:
-        return np.flatnonzero(scores.max(axis=1) > floor)
-    # NumPy reduces many short rows slowly.
-    return np.unique(np.flatnonzero(scores > floor) // scores.shape[1])
+def _not_finite() -> ValueError:
+    return ValueError(
+        "output has NaN or infinity among its logits: check the model's input, and for a "
+        "float16 model, that nothing overflows"
+    )
 
 
 def _screen_quantized(rows: Quantized, first: int, count: int, score_floor: float) -> Indices:
@@ -87,15 +85,13 @@ def _screen_quantized(rows: Quantized, first: int, count: int, score_floor: floa
             f"quantization has steps of {rows.scale:.3g}, too coarse to hold scores: export the "
             "model with normalised boxes, or with boxes and scores as two outputs"
         )
-    raw = rows.values[:, first : first + count]
-    anchors = _rows_above(rows, slice(first, first + count), score_floor)
-    lowest = raw.min()
-    ends = lowest, raw[anchors].max(initial=lowest)
-    low, high = ((int(end) - rows.zero_point) * rows.scale for end in ends)
-    if low < -2 * rows.scale or high > 1.001 + 2 * rows.scale:
+    slack = 2.001 * rows.scale
+    anchors = screen(rows, range(first, first + count), score_floor, -slack, 1.001 + slack)
+    if anchors is None:
+        scores = rows[:, first : first + count]
         raise ValueError(
-            f"output has scores from {low:.4g} to {high:.4g}, not from 0 to 1: check the scale "
-            "and the zero point in quantization="
+            f"output has scores from {scores.min():.4g} to {scores.max():.4g}, not from 0 to 1: "
+            "check the scale and the zero point in quantization="
         )
     return anchors
 
@@ -131,8 +127,7 @@ def _gather(
                 # Written so that NaN stays, to be reported.
                 passes &= (not box[2] <= 0) & (not box[3] <= 0)
                 box = centered_corners(*box)
-            for column in range(4):
-                put(boxes, 4 * count + column, box[column])
+            put_box(boxes, count, box[0], box[1], box[2], box[3])
             reach = maximum(reach, np.float64(maximum(x, y)))
         put(scores, count, score)
         put(anchors, count, anchor)

@@ -34,6 +34,13 @@ class Quantized:
         return real
 
 
+def highest_in(rows: Any, columns: slice) -> float:
+    """The highest real value in these columns, without widening the others."""
+    if type(rows) is not Quantized:
+        return float(rows[:, columns].max())
+    return (int(rows.values[:, columns].max()) - rows.zero_point) * rows.scale
+
+
 def as_steps(quantization: Any) -> tuple[Steps | None, ...] | None:
     """One (scale, zero_point), or a list with one or None for each output."""
     if quantization is None:

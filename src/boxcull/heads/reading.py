@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxcull.arrays import Array, Floats, Shape
+from boxcull.arrays import Array, Floats, Shape, as_floats
 from boxcull.heads.protocol import Head, Request
+from boxcull.jit import brief_kernel
+from boxcull.lanes import item
 
 # Normalised boxes reach a little past 1; boxes in pixels reach the far side of the input.
 NORMALIZED_REACH = 2.0
@@ -71,12 +73,12 @@ class Reading(Head):
         return shape
 
     def pixel_scale(self, request: Request, reach: float) -> Floats | None:
-        """x and y factors for boxes that are normalised, given how far the output's boxes reach."""
+        """x, y, x and y factors for boxes that are normalised, given how far the boxes reach."""
         if request.normalized and reach > NORMALIZED_REACH:
             raise ValueError(f"normalized=True does not suit boxes that reach {reach:.4g}")
         if reach > NORMALIZED_REACH or request.normalized is False:
             return None
-        return np.array(self.input_shape(request)[::-1], np.float32)
+        return np.array(self.input_shape(request)[::-1] * 2, np.float32)
 
     def refuse(self, option: str, why: str) -> None:
         raise ValueError(f'{option} has no meaning for head="{self.name}", {why}: leave it out')
@@ -95,4 +97,17 @@ def middle(values: Array) -> float:
 
 
 def are_probabilities(values: Array) -> bool:
-    return bool(values.min(initial=0) >= -SLACK and values.max(initial=0) <= 1 + SLACK)
+    return _all_between(as_floats(values, "output").ravel(), -SLACK, 1 + SLACK)
+
+
+def are_angles(values: Array) -> bool:
+    """Whether they are within a little more than one turn, in radians."""
+    return _all_between(as_floats(values, "output").ravel(), -7.0, 7.0)
+
+
+@brief_kernel
+def _all_between(values: Floats, low: float, high: float) -> bool:
+    least, most, outside = values.dtype.type(low), values.dtype.type(high), False
+    for at in range(len(values)):
+        outside |= not ((item(values, at) >= least) & (item(values, at) <= most))
+    return not outside

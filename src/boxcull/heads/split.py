@@ -11,6 +11,7 @@ from boxcull.geometry.boxes import centered_to_corners
 from boxcull.heads.anchors import square_input
 from boxcull.heads.picking import NO_BOXES, pick
 from boxcull.heads.protocol import Candidates, Request
+from boxcull.heads.quantized import highest_in
 from boxcull.heads.reading import (
     NORMALIZED_REACH,
     Clues,
@@ -56,8 +57,8 @@ class Split(Reading):
         picked = pick(scores, 0, self.class_count, -1, NO_BOXES, request)
         boxes = as_floats(all_boxes[picked.anchors], "output")
         if len(boxes) and (request.normalized or boxes.max() <= NORMALIZED_REACH):
-            scale = self.pixel_scale(request, all_boxes[:].max())
-            boxes *= 1 if scale is None else np.concatenate((scale, scale))
+            scale = self.pixel_scale(request, highest_in(all_boxes, slice(None)))
+            boxes *= 1 if scale is None else scale
         return Candidates(boxes if self.corners else centered_to_corners(boxes), *picked[1:4])
 
 

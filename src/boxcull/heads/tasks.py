@@ -6,12 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from boxcull.arrays import Floats, Indices, Shape, as_floats
+from boxcull.arrays import Floats, Indices, Shape, all_finite, as_floats
 from boxcull.geometry.masks import Masks
 from boxcull.geometry.rotated import bounds_of
 from boxcull.geometry.transform import Transform
 from boxcull.heads.protocol import Candidates
-from boxcull.heads.reading import NORMALIZED_REACH, SLACK, Clues, are_probabilities, middle, sample
+from boxcull.heads.reading import (
+    NORMALIZED_REACH,
+    SLACK,
+    Clues,
+    are_angles,
+    are_probabilities,
+    middle,
+    sample,
+)
 
 COCO_POSE = (17, 3)
 
@@ -38,7 +46,7 @@ class Task:
 
     def _extras(self, rows: Any, sources: Any) -> Floats:
         extras = as_floats(rows[sources, rows.shape[1] - self.channels :], "output")
-        if not np.isfinite(extras).all():
+        if not all_finite(extras):
             raise ValueError(f"output has NaN or infinity in its{self.layout[1:]}: check the model")
         return extras
 
@@ -100,7 +108,7 @@ class Pose(Task):
     def is_evident(self, rows: Any) -> bool:
         """Coordinates are too high for scores, unless normalised, and then are rarely near 0."""
         best = rows[:, 4].argmax()
-        some = np.vstack([sample(rows), rows[best : best + 1]])
+        some = np.concatenate((sample(rows), rows[best : best + 1]))
         points = some[:, -self.channels :].reshape(len(some), *self.shape)
         if self.shape[1] == 3 and not are_probabilities(points[..., 2]):
             return False
@@ -116,10 +124,10 @@ class Pose(Task):
         self, found: Candidates, rows: Any, outputs: Sequence[Any], scale: Floats | None
     ) -> Candidates:
         def keypoints(wanted: Indices) -> Floats:
-            sources = np.take(found.source_indices, wanted)  # type: ignore[arg-type]
+            sources = found.source_indices[wanted]  # type: ignore[index]
             points = self._extras(rows, sources).reshape(len(wanted), *self.shape)
             if scale is not None:
-                points[..., :2] *= scale
+                points[..., :2] *= scale[:2]
             return points
 
         return found._replace(keypoints=keypoints)
@@ -139,9 +147,8 @@ class Rotated(Task):
     def is_evident(self, rows: Any) -> bool:
         """An angle strays from 0..1, or at least is not near 0 all over the background."""
         some, angles = sample(rows), rows[:, -1]
-        low, high = angles.min(), angles.max()
-        strays, usual = low < -SLACK or high > 1 + SLACK, middle(some[:, -1])
-        if not (strays or usual > SLACK) or not -7 < low <= high < 7 or some[:, 2:4].min() < 0:
+        strays, usual = not are_probabilities(angles), middle(some[:, -1])
+        if not (strays or usual > SLACK) or not are_angles(angles) or some[:, 2:4].min() < 0:
             return False
         scores = some[:, 4:-1]
         return are_probabilities(scores) and bool(strays or usual > SLACK + 10 * middle(scores))
@@ -149,9 +156,10 @@ class Rotated(Task):
     def complete(
         self, found: Candidates, rows: Any, outputs: Sequence[Any], scale: Floats | None
     ) -> Candidates:
-        rotated = np.hstack([found.boxes, self._extras(rows, found.source_indices)])
-        rotated[:, 2:4] = np.maximum(rotated[:, 2:4], 0)
-        return found._replace(boxes=bounds_of(rotated), rotated_boxes=rotated)
+        rotated = np.concatenate((found.boxes, self._extras(rows, found.source_indices)), axis=1)
+        sizes = rotated[:, 2:4]
+        np.maximum(sizes, 0, out=sizes)
+        return Candidates(bounds_of(rotated), *found[1:4], rotated)
 
 
 def main_output(clues: Clues) -> tuple[int, Segment | None] | None:

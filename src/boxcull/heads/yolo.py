@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from boxcull.arrays import Shape
 from boxcull.heads.anchors import square_input
 from boxcull.heads.picking import AS_GIVEN, TO_CORNERS, pick
 from boxcull.heads.protocol import Candidates, Request
+from boxcull.heads.quantized import highest_in
 from boxcull.heads.reading import NORMALIZED_REACH, Clues, Reading, middle, sample
 from boxcull.heads.tasks import COCO_POSE, Pose, Rotated, Segment, Task, main_output, tasks_for
 
@@ -61,9 +60,9 @@ class Yolo(Reading):
         )
         scale = None
         if len(boxes) and (reach <= NORMALIZED_REACH or request.normalized):
-            scale = self.pixel_scale(request, rows[:, :4].max())
+            scale = self.pixel_scale(request, highest_in(rows, slice(4)))
             if scale is not None:
-                boxes *= np.concatenate((scale, scale))
+                boxes *= scale
         found = Candidates(boxes, scores, class_ids, anchors)
         return self.task.complete(found, rows, outputs, scale)
 

@@ -74,13 +74,13 @@ class Yolox(Reading):
             farthest = some[:, :4].max()
             if request.normalized or (farthest <= NORMALIZED_REACH and _sweep_the_input(some)):
                 scale = self.pixel_scale(request, farthest)
-                boxes *= 1 if scale is None else np.concatenate((scale, scale))
+                boxes *= 1 if scale is None else scale
             elif farthest < _UNDECODED_REACH or _reach(some) < _UNDECODED_REACH:
                 boxes = self._from_cells(boxes, anchors, self.input_shape(request))
         return Candidates(centered_to_corners(boxes), scores, class_ids, anchors)
 
     def _from_cells(self, boxes: Floats, anchors: Indices, input_shape: Shape) -> Floats:
-        cells = cells_of(self.anchors, input_shape)[anchors]
+        cells = cells_of(self.anchors, input_shape).take(anchors, axis=0)
         boxes[:, :2] += cells[:, :2]
         boxes[:, 2:] = np.exp(boxes[:, 2:])
         return boxes * cells[:, 2:]

@@ -53,7 +53,7 @@ def fuse(
         raise ValueError("fusion is a method itself: leave method= out")
     both = Detections.concatenate(parts)
     rules = rules_for(both, options | {"iou_threshold": iou_threshold}, "fuse")
-    models = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    models = np.arange(len(parts)).repeat([len(part) for part in parts])
     scores = for_kernel(both.scores)
     shapes = shapes_of(
         as_corners(both.boxes.astype(FLOAT64), "boxes", "xyxy", False), str(rules.overlap)
@@ -62,18 +62,21 @@ def fuse(
     require_not_negative(scores, "fusion", pool.rows)
     masses = scores * shares[models]
     founders, leaders = cluster(pool._replace(scores=masses))
-    best = np.zeros((len(both) + 1, len(parts)))
-    np.maximum.at(best.ravel(), leaders * len(parts) + models, masses)
-    fused = (best[:-1].sum(axis=1) / shares.sum()).astype(scores.dtype)
+    # Boxes that were filtered out have the leader -1, which falls in a spare column.
+    best = np.zeros((len(parts), len(scores) + 1))
+    np.maximum.at(best.ravel(), models * best.shape[1] + leaders, masses)
+    fused = (np.add.reduce(best)[:-1] / sum(shares.tolist())).astype(scores.dtype)
     passed = above(fused[founders], rules.score_threshold, both.class_ids[founders])
     rows = rank(fused, founders[passed])[: rules.max_detections]
     return averaged(both, masses, leaders, rows, scores=fused[rows], source_indices=None)
 
 
 def _shares(weights: Sequence[float] | None, count: int) -> Floats:
-    shares = np.ones(count) if weights is None else as_floats(weights, "weights").astype(FLOAT64)
     if count == 0:
         raise ValueError("fuse needs the detections of at least one model")
+    if weights is None:
+        return np.array([0.5] * count)
+    shares = as_floats(weights, "weights").astype(FLOAT64)
     if shares.shape != (count,) or not ((shares > 0) & (shares < np.inf)).all():
         raise ValueError(f"weights must be {count} numbers above 0, one for each model: {weights}")
     # Only their ratios count. Scaled by a power of two they stay exact, and no sum overflows.

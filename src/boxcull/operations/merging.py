@@ -21,4 +21,4 @@ def averaged(
             changes["boxes"].clip(0, detections.image_shape[::-1] * 2, out=changes["boxes"])
     if detections.keypoints is not None:
         changes["keypoints"] = mean_keypoints(detections.keypoints, weights, leaders, rows)
-    return Detections._adopt(**(vars(detections[rows]) | changes))
+    return detections._rows(rows, changes)

@@ -33,7 +33,7 @@ def apply_rules(rules: Rules, detections: Detections) -> Detections:
     rows = rows[: rules.max_detections]
     if leaders is not None:
         return averaged(detections, given, leaders, rows)
-    return detections[rows] if scores is given else detections[rows].replace(scores=scores[rows])
+    return detections._rows(rows, {} if scores is given else {"scores": scores[rows]})
 
 
 def suppressed_by(

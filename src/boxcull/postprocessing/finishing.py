@@ -16,7 +16,7 @@ from boxcull.detections import Detections
 from boxcull.geometry.boxes import all_ordinary, as_corners
 from boxcull.geometry.keypoints import OKS, as_keypoints
 from boxcull.geometry.overlap import KINDS, box_shapes
-from boxcull.geometry.rotated import as_rotated, bounds_of
+from boxcull.geometry.rotated import as_rotated, bounds_of, rotated_shapes
 from boxcull.geometry.transform import Transform, restore_boxes
 from boxcull.heads.protocol import Candidates
 from boxcull.heads.reading import Reading
@@ -46,8 +46,11 @@ def finish(found: Candidates, steps: Steps, transform: Transform | None) -> Dete
     _, names, rules, request = steps
     found, transform = ready(found, steps, transform)
     boxes, scores, class_ids, sources, rotated, keypoints, masks = found
-    if rotated is None and rules.overlap in KINDS and rules.method != "merge":
-        shapes = box_shapes(boxes, rules.overlap)  # type: ignore[arg-type]
+    if rules.overlap in KINDS and rules.method != "merge":
+        if rotated is None or rules.method == "none":
+            shapes = box_shapes(boxes, rules.overlap)  # type: ignore[arg-type]
+        else:
+            shapes = rotated_shapes(as_rotated(rotated, "rotated_boxes"), rules.overlap)  # type: ignore[arg-type]
         rows, scores, _ = choose(rules, shapes, scores, class_ids, request.score_floor)
     else:
         rows, (boxes, scores, _, _, rotated, keypoints, _) = _suppress_in_full(
@@ -59,7 +62,7 @@ def finish(found: Candidates, steps: Steps, transform: Transform | None) -> Dete
     count = restore_boxes(boxes, rows, axes, restored)
     rows, restored = rows[:count], restored[:count]
     if rotated is not None:
-        turned = rotated[rows]
+        turned = rotated.take(rows, axis=0)
         columns["rotated_boxes"] = (
             turned if transform is None else transform.rotated_to_image(turned)
         )

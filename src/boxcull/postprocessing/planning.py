@@ -4,6 +4,8 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from boxcull.arrays import NO_LIMIT, Shape, as_flag, as_shape
 from boxcull.coco_names import COCO_CATEGORY_NAMES, COCO_NAMES
 from boxcull.heads.families import check_head
@@ -101,6 +103,8 @@ def _frozen(value: Any) -> Any:
     kind = type(value)
     if kind in _IMMUTABLE:
         return value
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.char in "efdilqU":
+        return _frozen(value.tolist())
     if kind is dict and _NUMBERS_OR_TEXT.issuperset(map(type, (*value, *value.values()))):
         return _FrozenDict(value)
     if kind is not list and kind is not tuple:
