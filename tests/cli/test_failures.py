@@ -75,7 +75,7 @@ def test_the_traceback_is_there_on_request(run, monkeypatch):
 
 
 @pytest.mark.usefixtures("folder")
-@pytest.mark.parametrize("flags", ["", "-o -"])
+@pytest.mark.parametrize("flags", ["", "-o -", "--help"])
 def test_a_closed_pipe_ends_quietly(flags):
     reader, writer = os.pipe()
     os.close(reader)

@@ -59,6 +59,10 @@ def exit_status_of(run: Callable[[], int]) -> int:
         return INTERRUPTED
     except BrokenPipeError:  # The reader has seen enough, as `head` does.
         return PIPE_CLOSED
+    except SystemExit as stop:  # Rich, which prints the help, answers a closed pipe with status 1.
+        if not isinstance(stop.__context__, BrokenPipeError):
+            raise
+        return PIPE_CLOSED
     except Exception as error:
         if os.environ.get("BOXCULL_DEBUG"):
             raise
