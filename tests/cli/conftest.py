@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper, numpy_helper, save
+from onnx import save
 from PIL import Image
 
 from boxcull.cli import main
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from tests.recorded import EXAMPLES, recorded_model, recorded_output
 
 
 class Outcome(NamedTuple):
@@ -35,8 +34,7 @@ class Outcome(NamedTuple):
 
 @pytest.fixture(scope="session")
 def recorded():
-    """YOLOv8n's output for a photo, 400 high and 600 wide, of a cup on a table."""
-    return np.load(EXAMPLES / "coffee-yolov8n.npz")["output0"]
+    return recorded_output()
 
 
 @pytest.fixture
@@ -45,14 +43,7 @@ def folder(tmp_path, monkeypatch, recorded):
     monkeypatch.chdir(tmp_path)
     shutil.copy(EXAMPLES / "coffee.png", "photo.png")
     np.save("output.npy", recorded)
-    graph = helper.make_graph(
-        [helper.make_node("Constant", [], ["output0"], value=numpy_helper.from_array(recorded))],
-        "recorded",
-        [helper.make_tensor_value_info("images", TensorProto.FLOAT, (1, 3, 640, 640))],
-        [helper.make_tensor_value_info("output0", TensorProto.FLOAT, recorded.shape)],
-    )
-    opsets = [helper.make_opsetid("", 17)]
-    save(helper.make_model(graph, opset_imports=opsets, ir_version=8), "model.onnx")
+    save(recorded_model(), "model.onnx")
     return tmp_path
 
 
