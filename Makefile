@@ -6,15 +6,21 @@ PORT ?= 8000
 MICROMAMBA ?= micromamba
 WEB_RUNTIME := examples/web/node_modules/web.stamp
 CPP_LIBRARIES := $(CURDIR)/build/cpp-libraries
+KERNEL_TESTS := tests/reliability/test_fuzz_arrays.py tests/suppression tests/geometry tests/heads \
+	tests/test_lanes.py tests/test_threads.py tests/test_preprocessing.py
 
 .PHONY: web cpp test-web test-cpp
-.PHONY: demo test lint format bench clean
+.PHONY: demo test test-bounds lint format bench clean
 
 demo: .venv/demo.stamp
 	$(BIN)/boxcull postprocess examples/coffee-yolov8n.npz --image examples/coffee.png --draw out/demo.jpg
 
 test: .venv/test.stamp
 	$(BIN)/pytest $(ARGS)
+
+# Kernels check no bounds, so the tests that drive them run again with every access checked.
+test-bounds: .venv/test.stamp
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses=auto $(KERNEL_TESTS) $(ARGS)
 
 lint: .venv/lint.stamp
 	$(BIN)/ruff check .

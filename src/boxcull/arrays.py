@@ -70,6 +70,8 @@ def as_numbers(value: Any, name: str) -> Array:
     if dtype.kind == "O" and all(isinstance(item, int | float | np.number) for item in array.flat):
         # Integers stay integers if they can: as floats, large ids would merge.
         typed = np.array(array.tolist())
+        if typed.dtype.kind == "O" and any(abs(item) > sys.float_info.max for item in typed.flat):
+            raise ValueError(f"{name} holds a number too large for float64")
         return typed.astype(FLOAT64) if typed.dtype.kind == "O" else as_numbers(typed, name)
     found = "text" if dtype.kind in "US" else f"values of type {dtype}"
     raise ValueError(f"{name} must hold real numbers, not {found}")
@@ -240,7 +242,7 @@ def as_shape(value: ShapeLike, name: str) -> Shape:
 def as_number(value: Any, name: str) -> float:
     try:
         number = float("nan" if isinstance(value, str | bytes | bool) else value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         number = float("nan")
     if number != number:
         raise ValueError(f"{name} must be a number, not {value!r}")

@@ -105,6 +105,8 @@ def read_rules(
         class_ids = names.ids_of(key, option)
         if class_count is not None and not 0 <= class_ids[0] < class_count:
             raise ValueError(f"{option} has class {key}, but ids run from 0 to {class_count - 1}")
+        if abs(class_ids[0]) >= 2**63:
+            raise ValueError(f"{option} has class {key}, but ids must fit in int64")
         return class_ids
 
     get = options.get

@@ -9,12 +9,13 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
 from boxcull.detections import Detections
 from boxcull.formats.records import Record
+from boxcull.formats.writing import append_whole, blaming
 
 _FLOAT_COLUMNS = ("boxes", "scores", "keypoints", "rotated_boxes")
 
@@ -113,8 +114,12 @@ class Journal:
         self._write({"path": image.as_posix(), "bytes": size, "detections": fields, "exact": exact})
 
     def _write(self, entry: object) -> None:
-        self._end += self._file.write(json.dumps(entry).encode() + b"\n")
-        self._file.flush()
+        line = json.dumps(entry).encode() + b"\n"
+        # Past the buffer, so that a line that does not fit can be taken back.
+        with blaming(self._output):
+            self._file.raw.seek(self._end)
+            append_whole(cast(BinaryIO, self._file.raw), line)
+        self._end += len(line)
 
     def _lines(self) -> Iterator[Any]:
         """Up to the first that a kill or a power cut tore."""

@@ -13,6 +13,7 @@ from boxcull.formats.yolo_folder import Description
 from boxcull.geometry.conversion import convert_boxes
 from boxcull.geometry.masks import Masks
 from boxcull.geometry.rotated import to_points
+from boxcull.limits import SIDE
 
 # Boxes may stick out of the image, but coordinates beyond this are pixels or keypoints' flags.
 _REACH = 1.99
@@ -48,6 +49,8 @@ def _read_line(words: list[str], about: Description) -> Line:
         ) from None
     if not class_id.is_integer() or class_id < 0 or not all(map(math.isfinite, values)):
         raise ValueError("a line is a class id from 0 up, and then finite numbers")
+    if max(map(abs, values), default=0) > SIDE.most:
+        raise ValueError("a number is far too large: coordinates must run from 0 to 1")
     if about.names and class_id not in about.names:
         raise ValueError(f"class {words[0]} is not among the {len(about.names)} names: add it")
     size = len(values) // 2 * 2

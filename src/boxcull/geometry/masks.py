@@ -100,6 +100,8 @@ class Masks:
         """From COCO's run-length encodings, compressed or not. An empty list needs the shape."""
         if isinstance(encodings, Mapping):
             raise ValueError("from_rle takes a list: wrap a single encoding, as [encoding]")
+        if not isinstance(encodings, Iterable):
+            raise TypeError(f"masks must be a list of run-length encodings, not {encodings!r}")
         decoded = [rle.decode(encoding, f"masks[{row}]") for row, encoding in enumerate(encodings)]
         shapes = {each.image_shape for each in decoded}
         if image_shape is not None:

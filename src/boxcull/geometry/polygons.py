@@ -60,6 +60,8 @@ def _as_ring(polygon: Any, name: str) -> Floats:
             f"{np.shape(polygon)}: each mask takes a list of polygons, even if it has only one"
         )
     require_finite(points, name)
+    if np.abs(points).max() > 2.0**50:
+        raise ValueError(f"{name} has a point too far away to place to a pixel: clip it first")
     # To fifths of a pixel, as pycocotools rounds them: it decides the outline of a small mask.
     return np.floor(5 * points + 0.5) / 5
 

@@ -73,7 +73,7 @@ class EndToEnd(Reading):
                 "output has NaN, or numbers outside 0 to 1, in the fifth column, where "
                 f'head="{self.name}" has its scores'
             )
-        if not survey.has_ids or survey.highest_id >= (self.class_count or np.inf) - 0.5:
+        if not survey.has_ids or survey.highest_id >= (self.class_count or 2.0**53) - 0.5:
             among = f" below the {self.class_count} of class_names" if self.class_count else ""
             raise ValueError(
                 f'output lacks class ids{among} in its sixth column, as head="{self.name}" has'

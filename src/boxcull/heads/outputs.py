@@ -20,7 +20,8 @@ def _as_arrays(outputs: Any) -> list[Array]:
             outputs = [outputs[name] for name in wanted_outputs(list(outputs))]
         # A list of arrays is several outputs; a list of lists, or of single rows, is one.
         if isinstance(outputs, (list, tuple)) and outputs and getattr(outputs[0], "ndim", 0) > 1:
-            return [as_numbers(output, "output") for output in outputs]
+            arrays = [as_numbers(output, "output") for output in outputs]
+            return [array if array.ndim else array[None] for array in arrays]
     array = as_numbers(outputs, "output")
     return [array if array.ndim > 1 else np.atleast_2d(array)]
 

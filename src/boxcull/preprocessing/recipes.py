@@ -89,6 +89,8 @@ def _encoding(recipe: Recipe, dtype: np.dtype[Any], steps: Steps | None) -> Enco
     if steps:
         limits = np.iinfo(dtype)
         table = np.clip(np.rint(table / steps[0]) + steps[1], limits.min, limits.max)
+    elif dtype.kind == "f" and np.abs(table).max() > np.finfo(dtype).max:
+        raise ValueError(f"mean and scale give values too large for {dtype}: check the mean")
     table = table.astype(dtype)
     if dtype == np.float32:
         return Encoding(recipe, dtype, table, scaling)
@@ -120,7 +122,7 @@ def _overridden(recipe: Recipe, overrides: RecipeOptions) -> Recipe:
 def _three(given: Any, option: str) -> tuple[float, float, float]:
     try:
         first, second, third = np.broadcast_to(np.asarray_chkfinite(given, float), 3).tolist()
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise ValueError(f"{option} must be one number or three, not {given!r}") from None
     return first, second, third
 
