@@ -47,6 +47,7 @@ class Detr(Reading):
             quiet = np.count_nonzero(logits < 0) > logits.size // 2
         return bool(quiet) and are_probabilities(sample(outputs[1 - self.logits]))
 
+    @np.errstate(over="ignore", invalid="ignore")  # What overflows is refused further on.
     def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
         some = sample(outputs[self.logits])
         if len(some) >= _FEWEST_TO_JUDGE and are_probabilities(some) and some.any():

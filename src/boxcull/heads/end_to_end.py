@@ -10,7 +10,7 @@ from boxcull.geometry.boxes import centered_to_corners, put_box
 from boxcull.heads.anchors import fits
 from boxcull.heads.protocol import Candidates, Recipe, Request
 from boxcull.heads.quantized import Quantized
-from boxcull.heads.reading import NORMALIZED_REACH, SLACK, Clues, Reading, are_angles
+from boxcull.heads.reading import NORMALIZED_REACH, SLACK, Clues, Reading, are_angles, to_pixels
 from boxcull.heads.tasks import COCO_POSE, Pose, Rotated, Segment, Task, main_output, tasks_for
 from boxcull.jit import brief_kernel
 from boxcull.lanes import maximum
@@ -84,7 +84,7 @@ class EndToEnd(Reading):
         _gather(rows, request.score_floor, boxes, scores, class_ids, sources)
         scale = self.pixel_scale(request, survey.reach) if count else None
         if scale is not None:
-            boxes *= scale
+            to_pixels(boxes, scale)
         found = Candidates(self._corners(boxes), scores, class_ids, sources)
         return self.task.complete(found, rows, outputs, scale)
 

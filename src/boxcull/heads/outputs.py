@@ -42,6 +42,9 @@ def one_image(outputs: Any, first_of_many: bool = False) -> list[Array]:
             f"output has shape {arrays[0].shape}, a batch of {len(arrays[0])}: "
             "use postprocess_batch"
         )
+    if any(len(array) != len(arrays[0]) for array in arrays):
+        shapes = " and ".join(str(array.shape) for array in arrays)
+        raise ValueError(f"outputs of shape {shapes} share no batch axis: pass those of one run")
     return [array[0] for array in arrays]
 
 

@@ -76,6 +76,8 @@ def as_real(outputs: list[Array], steps: Sequence[Steps | None] | None) -> list[
 
 
 def _as_real(output: Array, steps: Any) -> Any:
+    if output.dtype.kind == "b":
+        raise ValueError("output holds True and False, not a model's numbers: pass it unchanged")
     if output.dtype.kind == "f":
         if steps:
             raise ValueError("quantization is for an output of integers, but this one holds floats")

@@ -84,6 +84,12 @@ class Reading(Head):
         raise ValueError(f'{option} has no meaning for head="{self.name}", {why}: leave it out')
 
 
+def to_pixels(values: Floats, scale: Floats) -> None:
+    """Scale in place. What overflows is refused further on."""
+    with np.errstate(over="ignore"):
+        values *= scale
+
+
 def sample(rows: Any) -> Floats:
     """Some evenly spread rows, as floats."""
     return np.asarray(rows[:: max(rows.shape[0] // _SAMPLES, 1)], np.float32)

@@ -19,6 +19,7 @@ from boxcull.heads.reading import (
     are_probabilities,
     middle,
     sample,
+    to_pixels,
 )
 
 
@@ -58,7 +59,8 @@ class Split(Reading):
         boxes = as_floats(all_boxes[picked.anchors], "output")
         if len(boxes) and (request.normalized or boxes.max() <= NORMALIZED_REACH):
             scale = self.pixel_scale(request, highest_in(all_boxes, slice(None)))
-            boxes *= 1 if scale is None else scale
+            if scale is not None:
+                to_pixels(boxes, scale)
         return Candidates(boxes if self.corners else centered_to_corners(boxes), *picked[1:4])
 
 

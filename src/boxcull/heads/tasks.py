@@ -19,6 +19,7 @@ from boxcull.heads.reading import (
     are_probabilities,
     middle,
     sample,
+    to_pixels,
 )
 
 COCO_POSE = (17, 3)
@@ -127,7 +128,7 @@ class Pose(Task):
             sources = found.source_indices[wanted]  # type: ignore[index]
             points = self._extras(rows, sources).reshape(len(wanted), *self.shape)
             if scale is not None:
-                points[..., :2] *= scale[:2]
+                to_pixels(points[..., :2], scale[:2])
             return points
 
         return found._replace(keypoints=keypoints)

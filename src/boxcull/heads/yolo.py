@@ -8,7 +8,7 @@ from boxcull.heads.anchors import square_input
 from boxcull.heads.picking import AS_GIVEN, TO_CORNERS, pick
 from boxcull.heads.protocol import Candidates, Request
 from boxcull.heads.quantized import highest_in
-from boxcull.heads.reading import NORMALIZED_REACH, Clues, Reading, middle, sample
+from boxcull.heads.reading import NORMALIZED_REACH, Clues, Reading, middle, sample, to_pixels
 from boxcull.heads.tasks import COCO_POSE, Pose, Rotated, Segment, Task, main_output, tasks_for
 
 _FEWEST_TO_JUDGE = 1000
@@ -62,7 +62,7 @@ class Yolo(Reading):
         if len(boxes) and (reach <= NORMALIZED_REACH or request.normalized):
             scale = self.pixel_scale(request, highest_in(rows, slice(4)))
             if scale is not None:
-                boxes *= scale
+                to_pixels(boxes, scale)
         found = Candidates(boxes, scores, class_ids, anchors)
         return self.task.complete(found, rows, outputs, scale)
 

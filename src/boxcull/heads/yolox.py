@@ -66,6 +66,7 @@ class Yolox(Reading):
         best = rows[rows[:, 5:].max(axis=1).argmax()]
         return bool(best[5:].max() > 0.1 and best[4] < 0.01)
 
+    @np.errstate(over="ignore", invalid="ignore")  # What overflows is refused further on.
     def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
         rows = self._rows(outputs)
         boxes, scores, class_ids, anchors, _ = pick(rows, 5, self.class_count, 4, AS_GIVEN, request)

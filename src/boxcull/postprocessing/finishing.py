@@ -70,6 +70,7 @@ def finish(found: Candidates, steps: Steps, transform: Transform | None) -> Dete
         points = as_keypoints(keypoints(rows), count).copy()
         if transform is not None:
             points[..., :2] = transform.points_to_image(points[..., :2])
+            require_finite(points, "keypoints")
         columns["keypoints"] = points
     if masks:
         columns["masks"] = masks(rows, restored, transform)  # type: ignore[arg-type]
