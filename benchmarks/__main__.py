@@ -59,7 +59,7 @@ def main() -> int:
     if arguments.list:
         for section, rows in SECTIONS.items():
             for row in (row for row in rows if row.name in chosen):
-                print(f"{section:9}{row.name:19}{row.title}")
+                print(f"{section:11}{row.name:22}{row.title}")
         return 0
     settings = Settings(arguments.seed, arguments.quick, arguments.cache)
     conditions = results.describe_machine() | {"seed": settings.seed, "quick": settings.quick}

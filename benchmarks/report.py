@@ -43,20 +43,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.report", description=__doc__)
     parser.add_argument("--results", type=Path, default=results.DEFAULT_PATH)
     parser.add_argument("--docs", type=Path, default=Path(__file__).parents[1] / "docs")
+    parser.add_argument("--prefix", help="fill the markers that start with this word, and no chart")
     arguments = parser.parse_args()
     saved = {name: row for name, row in results.load(arguments.results).items() if name in ROWS}
     if not saved:
         parser.error(f"{arguments.results} holds no results: run python -m benchmarks first")
     texts, page = blocks(saved), arguments.docs / "performance.md"
+    if arguments.prefix:
+        texts = {f"{arguments.prefix}-{name}": text for name, text in texts.items()}
     rewritten = re.sub(
         r"<!-- ([\w-]+) -->.*?<!-- /\1 -->",
-        lambda found: f"<!-- {found[1]} -->\n{texts[found[1]]}\n<!-- /{found[1]} -->",
+        lambda found: (
+            f"<!-- {found[1]} -->\n{texts[found[1]]}\n<!-- /{found[1]} -->"
+            if found[1] in texts
+            else found[0]
+        ),
         page.read_text(encoding="utf-8"),
         flags=re.DOTALL,
     )
     page.write_text(rewritten, encoding="utf-8")
     print(f"Wrote {page}")
-    if core := [(row, saved[row.name][0]) for row in SECTIONS["core"] if row.name in saved]:
+    core = [(row, saved[row.name][0]) for row in SECTIONS["core"] if row.name in saved]
+    if core and not arguments.prefix:
         picture = arguments.docs / "images" / "speed.svg"
         picture.parent.mkdir(exist_ok=True)
         picture.write_text(chart.draw(core), encoding="utf-8")

@@ -129,6 +129,15 @@ SECTIONS: dict[str, list[Row]] = {
         Row("split", "YOLOv8, boxes and scores apart", head(form="split")),
         Row("raw-maps", "YOLOv8, six raw maps", head(form="raw_maps")),
     ],
+    "cores": [
+        Row("cores-batch", "`postprocess_batch`, 32 real (84, 8400)",
+            race("cores:batch", Target(1.6), size=32)),
+        Row("cores-nms", "`nms`, scene of 1,000,000 boxes",
+            race("cores:nms", Target(1.6), count=1_000_000, classes=1)),
+        Row("cores-nms-classes", "`nms`, scene of 1,000,000 boxes, 80 classes",
+            race("cores:nms", Target(1.6), count=1_000_000, classes=80)),
+        Row("cores-iou", "`iou`, 10,000 x 10,000", race("cores:iou", Target(1.6), count=10_000)),
+    ],
     "pile": [
         Row("pile-10k", "10,000 boxes, IoU 0.45", pile_nms(count=10_000, inputs=8)),
         Row("pile-10k-strict", "10,000 boxes, IoU 0.95",
