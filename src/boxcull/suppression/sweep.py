@@ -34,6 +34,7 @@ from boxcull.suppression.tree import (
     prefetch_leaf,
     private_copy,
     remove,
+    sprawling_leaves,
 )
 from boxcull.threads import side_by_side, spans
 
@@ -43,13 +44,14 @@ def sweep(pool: Pool, groups: Groups) -> Indices:
     threads = threads_for(pool.size)
     tree = build_tree(pool, groups, threads)
     ranges = spans(int(tree.levels[1]), threads)
+    early = sprawling_leaves(tree)
 
     def settle(reader: int) -> Array:
         own = tree if threads == 1 else private_copy(tree, reader)
         scratch = new_queue(own), new_queue(own)
         survivors = np.empty(len(own.rows), np.int32)
         kept = _sweep(
-            *ranges[reader], pool.shapes.measure, own, pool.thresholds, *scratch, survivors
+            early, *ranges[reader], pool.shapes.measure, own, pool.thresholds, *scratch, survivors
         )
         return survivors[:kept]
 
@@ -73,6 +75,7 @@ def _best_of(tree: Tree, leaf: int, mask: int, best: int) -> int:
 
 @kernel
 def _sweep(
+    early: Indices,
     first: int,
     last: int,
     measure: Measure,
@@ -84,8 +87,9 @@ def _sweep(
 ) -> int:
     # The boxes that wait for a rival are stacked at the far end of `survivors`. No box is in both.
     kept, bottom = 0, len(survivors)
-    for own in range(first, last):
-        if own & LAST_LANE == 0:
+    for turn in range(-len(early), last - first):
+        own = item(early, ~turn) if turn < 0 else first + turn
+        if own & LAST_LANE == 0 and turn >= 0:
             focus(tree, own >> SHIFT, queue)
         prefetch_leaf(tree, own + 2 * WIDTH)
         top = bottom

@@ -45,6 +45,7 @@ from boxcull.suppression.splitting import in_spans
 
 _LOOK_AHEAD = 48
 _AT_ONCE = 4
+_MANY_LEAVES, _SPRAWL = 3000, 16
 _MOST_NEARBY = 4 * WIDTH
 _NEARBY_BLOCKS = _MOST_NEARBY // WIDTH
 _FOCUS, _COUNT, _SPARE = range(_MOST_NEARBY, _MOST_NEARBY + 3)
@@ -92,6 +93,18 @@ def build_tree(pool: Pool, groups: Groups | None = None, readers: int = 1) -> Tr
     if in_spans(_pack, len(ordered), tree, measure, corners, scores) > 1:
         _pack_upper_levels(tree)
     return tree
+
+
+def sprawling_leaves(tree: Tree) -> Indices:
+    """The few leaves, of rare sizes, whose bounds are so wide that most searches look into them."""
+    leaves = int(tree.levels[1])
+    if leaves < _MANY_LEAVES:
+        return tree.rows[:0]
+    branches = tree.blocks[leaves * BLOCK_SIZE : tree.levels[2] * BLOCK_SIZE].reshape(-1, 5, WIDTH)
+    reach = (branches[:, 2] - branches[:, 0] + branches[:, 3] - branches[:, 1]).ravel()[:leaves]
+    sample = np.sort(reach[:: leaves // 256])
+    wide = (reach > _SPRAWL * sample[len(sample) // 2]).nonzero()[0]
+    return wide if len(wide) * 100 < leaves else wide[:0]
 
 
 def private_copy(tree: Tree, reader: int) -> Tree:
