@@ -9,7 +9,7 @@ import boxcull
 from benchmarks import scenes
 from boxcull import postprocessing, threads
 from boxcull.geometry import pairwise
-from boxcull.suppression import splitting, tree
+from boxcull.suppression import packing, splitting
 
 LAYOUTS = [
     scenes.scene,
@@ -29,8 +29,8 @@ def small_shares(monkeypatch):
     monkeypatch.setattr(splitting, "BOXES_A_THREAD", 300)
     monkeypatch.setattr(pairwise, "_PAIRS_A_THREAD", 100)
     monkeypatch.setattr(postprocessing, "_VALUES_A_THREAD", 100)
-    monkeypatch.setattr(tree, "_MANY_LEAVES", 256)
-    monkeypatch.setattr(tree, "_SPRAWL", 4)
+    monkeypatch.setattr(packing, "_MANY_LEAVES", 256)
+    monkeypatch.setattr(packing, "_SPRAWL", 4)
     yield
     boxcull.set_threads(None)
 

@@ -8,11 +8,11 @@ from boxcull.arrays import INT64, Indices
 from boxcull.geometry.overlap import Measure
 from boxcull.jit import kernel
 from boxcull.lanes import LAST_LANE, SHIFT, first_lane, item, put
+from boxcull.suppression.packing import build_tree
 from boxcull.suppression.pool import Pool
 from boxcull.suppression.ranking import rank
 from boxcull.suppression.tree import (
     Tree,
-    build_tree,
     find_leaves,
     floor_at,
     is_living,

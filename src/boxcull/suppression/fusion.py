@@ -13,11 +13,11 @@ from boxcull.geometry.blocks import read_entry
 from boxcull.geometry.overlap import Measure
 from boxcull.jit import kernel
 from boxcull.lanes import SHIFT, first_lane, item, lane_of, put
+from boxcull.suppression.packing import build_tree
 from boxcull.suppression.pool import Pool
 from boxcull.suppression.ranking import rank
 from boxcull.suppression.tree import (
     Tree,
-    build_tree,
     find_leaves,
     floor_at,
     new_queue,

@@ -20,11 +20,11 @@ from boxcull.lanes import (
     ratio,
     where,
 )
+from boxcull.suppression.packing import build_tree
 from boxcull.suppression.pool import Pool
 from boxcull.suppression.ranking import rank
 from boxcull.suppression.tree import (
     Tree,
-    build_tree,
     find_leaves,
     floor_at,
     focus,

@@ -25,10 +25,10 @@ from boxcull.lanes import (
     store,
     where,
 )
+from boxcull.suppression.packing import build_tree
 from boxcull.suppression.pool import Pool
 from boxcull.suppression.tree import (
     Tree,
-    build_tree,
     find_leaves,
     floor_at,
     new_queue,

@@ -21,11 +21,11 @@ from boxcull.geometry.overlap import IOU, Measure, between, box_overlap
 from boxcull.geometry.rotated import area_within
 from boxcull.jit import inline, kernel
 from boxcull.lanes import LAST_LANE, SHIFT, first_lane, item, lane_of, put, ratio
+from boxcull.suppression.packing import build_tree
 from boxcull.suppression.pool import Pool
 from boxcull.suppression.ranking import rank
 from boxcull.suppression.tree import (
     Tree,
-    build_tree,
     find_leaves,
     floor_at,
     is_living,

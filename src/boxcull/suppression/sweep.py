@@ -18,12 +18,12 @@ from boxcull.geometry.overlap import Measure
 from boxcull.jit import inline, kernel
 from boxcull.lanes import LAST_LANE, SHIFT, WIDTH, first_lane, highest, item, load, put, where
 from boxcull.suppression.groups import Groups
+from boxcull.suppression.packing import build_tree, private_copy, sprawling_leaves
 from boxcull.suppression.pool import Pool
 from boxcull.suppression.ranking import rank
 from boxcull.suppression.splitting import threads_for
 from boxcull.suppression.tree import (
     Tree,
-    build_tree,
     find_leaves,
     floor_at,
     focus,
@@ -32,9 +32,7 @@ from boxcull.suppression.tree import (
     outranks,
     overlaps_in,
     prefetch_leaf,
-    private_copy,
     remove,
-    sprawling_leaves,
 )
 from boxcull.threads import side_by_side, spans
 

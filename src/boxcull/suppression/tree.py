@@ -16,13 +16,12 @@ from boxcull.geometry.blocks import (
     BLOCK_SIZE,
     Box,
     lanes_between,
-    new_blocks,
     read_block,
     read_entry,
     write_entry,
 )
-from boxcull.geometry.overlap import IOU, Comparison, Measure, entry, may_exceed, overlaps
-from boxcull.jit import inline, kernel
+from boxcull.geometry.overlap import IOU, Comparison, Measure, may_exceed, overlaps
+from boxcull.jit import inline
 from boxcull.lanes import (
     LAST_LANE,
     SHIFT,
@@ -30,25 +29,14 @@ from boxcull.lanes import (
     Lanes,
     count_lanes,
     first_lane,
-    highest,
     item,
-    lowest,
     prefetch,
     put,
-    where,
 )
-from boxcull.limits import BOXES
-from boxcull.suppression.groups import Groups, group
-from boxcull.suppression.locality import order_by_locality
-from boxcull.suppression.pool import Pool
-from boxcull.suppression.splitting import in_spans
 
-_LOOK_AHEAD = 48
 _AT_ONCE = 4
-_MANY_LEAVES, _SPRAWL = 3000, 16
-_MOST_NEARBY = 4 * WIDTH
-_NEARBY_BLOCKS = _MOST_NEARBY // WIDTH
-_FOCUS, _COUNT, _SPARE = range(_MOST_NEARBY, _MOST_NEARBY + 3)
+MOST_NEARBY = 4 * WIDTH
+FOCUS, COUNT, SPARE = range(MOST_NEARBY, MOST_NEARBY + 3)
 
 
 class Tree(NamedTuple):
@@ -68,110 +56,6 @@ class Search(NamedTuple):
     floor: Any
     start: int
     stop: int
-
-
-def build_tree(pool: Pool, groups: Groups | None = None, readers: int = 1) -> Tree:
-    """Index the candidates, of which there must be at least one, with room for `private_copy`."""
-    (measure, corners), scores = pool.shapes, pool.scores
-    BOXES.check(len(scores), "the call")
-    groups = groups or group(pool)
-    ordered = order_by_locality(corners, pool.rows, groups)
-    levels, entries = [0], len(ordered)
-    while len(levels) == 1 or entries > 1:
-        entries = (entries + LAST_LANE) >> SHIFT
-        levels.append(levels[-1] + entries)
-    tree = Tree(
-        new_blocks(levels[-1] + readers * _NEARBY_BLOCKS, corners.dtype),
-        np.empty(levels[-1], np.int64),
-        np.array(levels),
-        ordered,
-        np.zeros(levels[1] * WIDTH, scores.dtype),
-        np.zeros(len(ordered), np.int32),
-        groups.starts,
-        np.empty(_SPARE + 1, np.int64),
-    )
-    if in_spans(_pack, len(ordered), tree, measure, corners, scores) > 1:
-        _pack_upper_levels(tree)
-    return tree
-
-
-def sprawling_leaves(tree: Tree) -> Indices:
-    """The few leaves, of rare sizes, whose bounds are so wide that most searches look into them."""
-    leaves = int(tree.levels[1])
-    if leaves < _MANY_LEAVES:
-        return tree.rows[:0]
-    branches = tree.blocks[leaves * BLOCK_SIZE : tree.levels[2] * BLOCK_SIZE].reshape(-1, 5, WIDTH)
-    reach = (branches[:, 2] - branches[:, 0] + branches[:, 3] - branches[:, 1]).ravel()[:leaves]
-    sample = np.sort(reach[:: leaves // 256])
-    wide = (reach > _SPRAWL * sample[len(sample) // 2]).nonzero()[0]
-    return wide if len(wide) * 100 < leaves else wide[:0]
-
-
-def private_copy(tree: Tree, reader: int) -> Tree:
-    """The same entries, which one thread can focus on and remove by itself."""
-    nearby = tree.nearby.copy()
-    nearby[_SPARE] += reader * _NEARBY_BLOCKS
-    return tree._replace(living=tree.living.copy(), nearby=nearby)
-
-
-@kernel
-def _pack(
-    start: int, stop: int, tree: Tree, measure: Measure, corners: Floats, scores: Floats
-) -> None:
-    """Fill the leaves of these positions, and their entries in the branches."""
-    rows, number = tree.rows, 0
-    for position in range(start, stop):
-        ahead = item(rows, min(position + _LOOK_AHEAD, stop - 1))
-        prefetch(corners, 4 * ahead)
-        prefetch(scores, ahead)
-        row = item(rows, position)
-        write_entry(tree.blocks, position, entry(measure, corners, row))
-        put(tree.scores, position, item(scores, row))
-        while position >= item(tree.starts, number + 1):
-            number += 1
-        if number:
-            put(tree.numbers, position, number)
-    _close(tree, 0, start >> SHIFT, (stop + LAST_LANE) >> SHIFT, len(rows))
-    if stop - start == len(rows):
-        _close_upper_levels(tree)
-
-
-@inline
-def _close(tree: Tree, level: int, start: int, stop: int, entries: int) -> None:
-    """Mark the entries of some filled blocks as living, and enter the blocks in their parents."""
-    first, parents = item(tree.levels, level), item(tree.levels, level + 1)
-    for index in range(start, stop):
-        used = lanes_between(index, 0, entries)
-        put(tree.living, first + index, used)
-        if level + 2 < len(tree.levels):
-            bounds = _summarise(read_block(tree.blocks, first + index), used)
-            write_entry(tree.blocks, (parents << SHIFT) + index, bounds)
-
-
-@inline
-def _close_upper_levels(tree: Tree) -> None:
-    for level in range(1, len(tree.levels) - 1):
-        below, first = item(tree.levels, level - 1), item(tree.levels, level)
-        _close(tree, level, 0, item(tree.levels, level + 1) - first, first - below)
-    put(tree.nearby, _FOCUS, -1)
-    put(tree.nearby, _SPARE, len(tree.living))
-
-
-@kernel
-def _pack_upper_levels(tree: Tree) -> None:
-    _close_upper_levels(tree)
-
-
-@inline
-def _summarise(block: Box, used: int) -> Box:
-    x1, y1, x2, y2, area = block
-    return (
-        lowest(where(used, x1, np.inf)),
-        lowest(where(used, y1, np.inf)),
-        highest(where(used, x2, -np.inf)),
-        highest(where(used, y2, -np.inf)),
-        lowest(where(used, area, np.inf)),
-    )
 
 
 @inline
@@ -233,7 +117,7 @@ def _top(search: Search, queue: Indices, lowest_level: int) -> tuple[int, int]:
 @inline
 def focus(tree: Tree, branch: int, queue: Indices) -> None:
     """Note the branches that touch this one, so that searches from it skip the upper levels."""
-    put(tree.nearby, _FOCUS, -1)
+    put(tree.nearby, FOCUS, -1)
     first = branch << (2 * SHIFT)
     start, stop = group_range(tree, first)
     if stop < min(first + WIDTH * WIDTH, len(tree.rows)) or stop - start <= WIDTH**2:
@@ -243,16 +127,16 @@ def focus(tree: Tree, branch: int, queue: Indices) -> None:
     search = Search(IOU, (x1, y1, x2, y2, area), area - area, start, stop)
     count, level = _top(search, queue, 1)
     head, tail = _descend(tree, search, queue, count, level, 1)
-    if tail - head > _MOST_NEARBY:
+    if tail - head > MOST_NEARBY:
         return
-    spare = item(tree.nearby, _SPARE) << SHIFT
+    spare = item(tree.nearby, SPARE) << SHIFT
     for at in range(tail - head):
         put(tree.nearby, at, item(queue, head + at))
         write_entry(
             tree.blocks, spare + at, read_entry(tree.blocks, parents + item(queue, head + at))
         )
-    put(tree.nearby, _FOCUS, branch)
-    put(tree.nearby, _COUNT, tail - head)
+    put(tree.nearby, FOCUS, branch)
+    put(tree.nearby, COUNT, tail - head)
 
 
 @inline
@@ -268,11 +152,11 @@ def find_leaves(
     search = Search(kind, query, floor, start, stop)
     if query[4] == 0:
         return 0, 0
-    if position >> (2 * SHIFT) != item(tree.nearby, _FOCUS):
+    if position >> (2 * SHIFT) != item(tree.nearby, FOCUS):
         tail, level = _top(search, queue, 0)
     else:
         level, tail = 1, 0
-        spare, count = item(tree.nearby, _SPARE), item(tree.nearby, _COUNT)
+        spare, count = item(tree.nearby, SPARE), item(tree.nearby, COUNT)
         for block in range((count + LAST_LANE) >> SHIFT):
             found = may_exceed(kind, query, read_block(tree.blocks, spare + block), floor)
             tail = _enqueue(queue, tail, block << SHIFT, found & lanes_between(block, 0, count))
