@@ -123,3 +123,11 @@ def test_lists_of_tensors_with_gradients_are_read(dtype):
     assert as_rows([tuple(row) for row in tensor], "boxes", 4).tolist() == rows
     with pytest.raises(ValueError, match="different lengths"):
         as_rows([tensor[0], tensor[1, :3]], "boxes", 4)
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_a_large_array_that_came_through_pickle_is_not_copied(read_only):
+    given = pickle.loads(pickle.dumps(np.ones(100_000, np.float32)))
+    if read_only:
+        given.flags.writeable = False
+    assert np.shares_memory(as_floats(given, "values"), given)

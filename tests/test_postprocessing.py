@@ -151,3 +151,12 @@ def test_one_image_and_a_batch_are_not_confused():
 def test_bad_options_are_explained(options, error, message):
     with pytest.raises(error, match=message):
         postprocess(OUTPUT, **options)
+
+
+def test_numpy_options_are_read_anew_on_each_call():
+    classes, thresholds = np.array([0]), {np.int64(0): np.float32(0.5)}
+    for class_id in (0, 79):
+        classes[0] = class_id
+        found = postprocess(OUTPUT, classes=classes, score_threshold=thresholds)
+        assert set(found.class_ids) == {class_id}
+        assert found == postprocess(OUTPUT, classes=[class_id], score_threshold={0: 0.5})

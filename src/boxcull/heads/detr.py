@@ -10,7 +10,7 @@ from boxcull.geometry.boxes import centered_to_corners
 from boxcull.heads.end_to_end import RT_DETR_RECIPE
 from boxcull.heads.picking import NO_BOXES, pick, pick_logits, require_finite_logits
 from boxcull.heads.protocol import Candidates, Recipe, Request
-from boxcull.heads.reading import Clues, Reading, are_probabilities, middle, sample
+from boxcull.heads.reading import Clues, Reading, are_probabilities, middle, peaks, sample
 
 # ImageNet's statistics.
 RECIPE = Recipe(
@@ -57,9 +57,8 @@ class Detr(Reading):
             )
         if self.softmax:
             logits = as_floats(outputs[self.logits][:], "output")
-            peaks = logits.max(axis=1, keepdims=True)
-            require_finite_logits(peaks)
-            powers = np.exp(logits - peaks)
+            require_finite_logits(logits)
+            powers = np.exp(logits - peaks(logits)[:, None])
             powers /= powers.sum(axis=1, keepdims=True)
             picked = pick(powers, 0, self.class_count, -1, NO_BOXES, request)
         else:

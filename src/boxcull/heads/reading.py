@@ -8,7 +8,7 @@ import numpy as np
 from boxcull.arrays import Array, Floats, Shape, as_floats
 from boxcull.heads.protocol import Head, Request
 from boxcull.jit import brief_kernel
-from boxcull.lanes import item
+from boxcull.lanes import WIDTH, filled, highest, item, load, maximum
 
 # Normalised boxes reach a little past 1; boxes in pixels reach the far side of the input.
 NORMALIZED_REACH = 2.0
@@ -100,6 +100,30 @@ def middle(values: Array) -> float:
     ordered = values.flatten()
     ordered.sort()
     return float(ordered[len(ordered) // 2]) if len(ordered) else 0.0
+
+
+def peaks(rows: Array) -> Floats:
+    """`max(axis=1)`, which NumPy does slowly for short rows. NaN may be passed over."""
+    values = as_floats(rows, "output")
+    found = np.empty(len(values), values.dtype)
+    _write_peaks(values, found)
+    return found
+
+
+@brief_kernel
+def _write_peaks(rows: Floats, found: Floats) -> None:
+    width = rows.shape[1]
+    for row in range(len(rows)):
+        peak = rows.dtype.type(-np.inf)
+        if width >= WIDTH:
+            best = filled(peak)
+            for step in range(0, width, WIDTH):
+                best = maximum(load(rows, row * width + min(step, width - WIDTH)), best)
+            peak = highest(best)
+        else:
+            for column in range(width):
+                peak = maximum(item(rows, row * width + column), peak)
+        found[row] = peak
 
 
 def are_probabilities(values: Array) -> bool:

@@ -8,7 +8,7 @@ from boxcull.heads.anchors import square_input
 from boxcull.heads.picking import AS_GIVEN, TO_CORNERS, pick
 from boxcull.heads.protocol import Candidates, Request
 from boxcull.heads.quantized import highest_in
-from boxcull.heads.reading import NORMALIZED_REACH, Clues, Reading, middle, sample, to_pixels
+from boxcull.heads.reading import NORMALIZED_REACH, Clues, Reading, middle, peaks, sample, to_pixels
 from boxcull.heads.tasks import COCO_POSE, Pose, Rotated, Segment, Task, main_output, tasks_for
 
 _FEWEST_TO_JUDGE = 1000
@@ -51,7 +51,7 @@ class Yolo(Reading):
             return False
         some = sample(self._rows(outputs))
         high = 0.3 if self.anchors >= _FEWEST_TO_JUDGE else NORMALIZED_REACH
-        return 0 <= middle(some[:, 4]) < high / 3 and middle(some[:, 4:].max(axis=1)) > high
+        return 0 <= middle(some[:, 4]) < high / 3 and middle(peaks(some[:, 4:])) > high
 
     def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
         rows = self._rows(outputs)

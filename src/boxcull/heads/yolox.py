@@ -16,6 +16,7 @@ from boxcull.heads.reading import (
     Reading,
     are_probabilities,
     middle,
+    peaks,
     sample,
 )
 
@@ -51,7 +52,7 @@ class Yolox(Reading):
         # The last of several could be an angle.
         classes = some[:, 5 : 5 + max(self.class_count - 1, 1)]
         return bool(
-            middle(classes.max(axis=1)) > 0.03 + 4 * middle(some[:, 4])
+            middle(peaks(classes)) > 0.03 + 4 * middle(some[:, 4])
             or (some[:, :4].min() < -0.2 and _reach(some) < _UNDECODED_REACH)
         )
 
@@ -100,7 +101,7 @@ class Yolov6(Yolox):
 
 
 def _reach(some: Floats) -> float:
-    return middle(some[:, :4].max(axis=1))
+    return middle(peaks(some[:, :4]))
 
 
 def _sweep_the_input(some: Floats) -> bool:

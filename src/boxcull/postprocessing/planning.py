@@ -105,8 +105,8 @@ def _frozen(value: Any) -> Any:
         return value
     if isinstance(value, np.ndarray | np.generic) and value.dtype.char in "efdilqU":
         return _frozen(value.tolist())
-    if kind is dict and _NUMBERS_OR_TEXT.issuperset(map(type, (*value, *value.values()))):
-        return _FrozenDict(value)
+    if kind is dict:
+        return _FrozenDict(zip(_frozen([*value]), _frozen([*value.values()]), strict=True))
     if kind is not list and kind is not tuple:
         raise TypeError
     if _NUMBERS_OR_TEXT.issuperset(map(type, value)):
