@@ -138,6 +138,18 @@ SECTIONS: dict[str, list[Row]] = {
             race("cores:nms", Target(1.6), count=1_000_000, classes=80)),
         Row("cores-iou", "`iou`, 10,000 x 10,000", race("cores:iou", Target(1.6), count=10_000)),
     ],
+    "ways-in": [
+        Row("suppress-300", "`suppress`, `Detections` of 300 boxes, 5 classes",
+            race("ways_in:detections", Target(None, 1), count=300, inputs=32)),
+        Row("tensor-columns", "`batched_nms`, columns of a (300, 6) tensor",
+            race("ways_in:tensor_columns", Target(None, 1), count=300, inputs=32)),
+        Row("convert-300", "`convert_boxes`, 300 boxes",
+            race("ways_in:convert", Target(None, 1), count=300, inputs=64)),
+        Row("convert-100k", "`convert_boxes`, 100,000 boxes",
+            race("ways_in:convert", Target(None, 1), count=100_000, inputs=4)),
+        Row("paired-100k", "`iou`, 100,000 pairs",
+            race("ways_in:paired", Target(None, 1), count=100_000, inputs=4)),
+    ],
     "pile": [
         Row("pile-10k", "10,000 boxes, IoU 0.45", pile_nms(count=10_000, inputs=8)),
         Row("pile-10k-strict", "10,000 boxes, IoU 0.95",
