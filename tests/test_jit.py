@@ -1,13 +1,14 @@
-"""The disk cache, tried on a tiny package that holds a copy of jit.py."""
+"""The disk cache, tried on a tiny package that holds copies of jit.py and kernel_cache.py."""
 
 import os
-import shutil
+import platform
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from boxcull import jit
+from boxcull import jit, kernel_cache
 
 HELPER = """
 from tiny.jit import inline
@@ -34,7 +35,8 @@ print(advance({}), "cached" if advance.stats.cache_hits else "compiled")
 def package(tmp_path):
     folder = tmp_path / "tiny"
     folder.mkdir()
-    shutil.copy(jit.__file__, folder)
+    for source in map(Path, (jit.__file__, kernel_cache.__file__)):
+        (folder / source.name).write_text(source.read_text().replace("from boxcull.", "from tiny."))
     (folder / "__init__.py").touch()
     (folder / "helper.py").write_text(HELPER.format(1))
     (folder / "kernels.py").write_text(KERNELS)
@@ -86,3 +88,28 @@ def test_kernels_work_with_no_writable_cache_folder(package):
     blocker.touch()
     assert advance(package, HOME=str(blocker), XDG_CACHE_HOME=str(blocker)) == "11 compiled"
     assert not compiled_files(package.parent)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 processors")
+def test_each_processor_gets_its_own_code(package):
+    assert advance(package) == "11 compiled"
+    for name, features in [("x86-64", ""), ("nocona", ""), ("nocona", "-sse3")]:
+        assert advance(package, NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features) == "11 compiled"
+    assert advance(package) == "11 cached"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "sys.modules['numba.core.caching'] = None; del numba.core.caching",
+        "del caching.InTreeCacheLocator",
+        "caching.Cache.__init__ = lambda self, function, more: None",
+        "caching.Cache._index_key = lambda self: None",
+    ],
+)
+def test_kernels_work_uncached_when_numba_moves_its_internals(package, change):
+    # The first compilation loads the parts of Numba that use these names themselves.
+    start = "import sys, numba; from numba.core import caching; numba.njit(lambda: 0)()"
+    (package / "__init__.py").write_text(f"{start}; {change}")
+    assert advance(package) == "11 compiled"
+    assert not compiled_files(package)

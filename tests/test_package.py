@@ -92,7 +92,8 @@ def test_a_missing_extra_gives_one_line(missing, extra, arguments):
     assert done.returncode == 1
     [line] = done.stderr.splitlines()
     assert repr(missing) in line
-    assert f'pip install ".[{extra}]"' in line
+    assert f"the {extra} extra" in line
+    assert 'pip install "' in line
 
 
 def test_decoding_a_file_needs_only_the_cli_extra():

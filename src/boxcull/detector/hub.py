@@ -19,7 +19,7 @@ def download(address: str) -> str:
             f"{address!r} does not name an ONNX file: write hf://owner/repo/file.onnx, "
             "or hf://owner/repo@revision/file.onnx"
         )
-    with requires("hub"):
+    with requires("models"):
         import huggingface_hub
         from huggingface_hub import errors
     revision = unquote(parts["early"] or parts["late"] or "") or None

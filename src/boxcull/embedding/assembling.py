@@ -14,7 +14,7 @@ from boxcull.embedding.graph import Builder, declared
 from boxcull.embedding.studying import Subject
 from boxcull.extras import requires
 
-with requires("embed"):
+with requires("models"):
     import onnx
     from google.protobuf.message import DecodeError, EncodeError
     from onnx import compose, external_data_helper, helper, version_converter

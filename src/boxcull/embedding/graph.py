@@ -9,7 +9,7 @@ import numpy as np
 
 from boxcull.extras import requires
 
-with requires("embed"):
+with requires("models"):
     import onnx
     from onnx import helper, numpy_helper
 

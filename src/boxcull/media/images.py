@@ -83,10 +83,12 @@ def encode_image(bgr: Pixels, suffix: str) -> bytes:
     """The bytes of an image file, in the format that a suffix such as ".png" names."""
     if not (suffix.isascii() and cv2.haveImageWriter(f"picture{suffix}")):
         raise ValueError(f"cannot write a picture as {suffix!r}: use .jpg, .png, .webp or .tiff")
-    encoded, content = cv2.imencode(suffix, bgr)
-    if not encoded:
-        raise ValueError(f"{suffix} cannot hold a picture of shape {bgr.shape}: use .png or .tiff")
-    return content.tobytes()
+    # Some versions of OpenCV raise where others return False.
+    with contextlib.suppress(cv2.error):
+        encoded, content = cv2.imencode(suffix, bgr)
+        if encoded:
+            return content.tobytes()
+    raise ValueError(f"{suffix} cannot hold a picture of shape {bgr.shape}: use .png or .tiff")
 
 
 def check_channel_order(channel_order: str) -> None:

@@ -14,8 +14,8 @@ from boxcull.extras import requires
 from boxcull.media.images import ChannelOrder
 from boxcull.media.windows import read_window
 
-with requires("tiff"):
-    from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
+with requires("files"):
+    from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffFileError
 
 _GREYS = PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE
 _ALPHAS = EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA
@@ -48,7 +48,7 @@ def _explaining_failures(path: Path) -> Iterator[None]:
     try:
         yield
     # Each codec has an error of its own, based on RuntimeError.
-    except (ValueError, RuntimeError, LookupError, struct.error) as error:
+    except (ValueError, RuntimeError, LookupError, struct.error, TiffFileError) as error:
         raise ValueError(
             f"{str(path)!r} cannot be read ({error}): get a new copy, or save it as an RGB TIFF"
         ) from None
