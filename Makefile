@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BENCH_BIN := .venv-bench/bin
+NEWER_PYTHON ?= python3.13
+UV := $(BIN)/uv
 PORT ?= 8000
 MICROMAMBA ?= micromamba
 WEB_RUNTIME := examples/web/node_modules/web.stamp
@@ -11,6 +13,7 @@ KERNEL_TESTS := tests/reliability/test_fuzz_arrays.py tests/suppression tests/ge
 
 .PHONY: web cpp test-web test-cpp
 .PHONY: demo test test-bounds lint format bench clean
+.PHONY: dist test-install test-oldest test-newer test-avx2
 
 demo: .venv/demo.stamp
 	$(BIN)/boxcull postprocess examples/coffee-yolov8n.npz --image examples/coffee.png --draw out/demo.jpg
@@ -21,6 +24,23 @@ test: .venv/test.stamp
 # Kernels check no bounds, so the tests that drive them run again with every access checked.
 test-bounds: .venv/test.stamp
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses=auto $(KERNEL_TESTS) $(ARGS)
+
+test-install: .venv/install.stamp
+	$(BIN)/pytest --confcutdir=tests/packaging tests/packaging $(ARGS)
+
+test-oldest: .venv-oldest/test.stamp
+	.venv-oldest/bin/pytest $(ARGS)
+
+test-newer: .venv-newer/test.stamp
+	.venv-newer/bin/pytest $(ARGS)
+
+# Given a name alone, Numba still uses every feature of the processor at hand.
+test-avx2: .venv/test.stamp
+	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= $(BIN)/pytest \
+		tests/test_lanes.py tests/suppression/test_greedy.py tests/heads/test_yolo.py $(ARGS)
+
+dist: .venv/install.stamp
+	$(UV) build --quiet
 
 lint: .venv/lint.stamp
 	$(BIN)/ruff check .
@@ -48,7 +68,7 @@ test-cpp: build/cpp/detect .venv/test.stamp
 	$(BIN)/pytest tests/examples/test_cpp.py $(ARGS)
 
 clean:
-	rm -rf .venv .venv-bench out build examples/web/node_modules
+	rm -rf .venv .venv-bench .venv-oldest .venv-newer out build dist examples/web/node_modules
 
 # pip has had --group since 25.1.
 .venv/pip.stamp .venv-bench/pip.stamp:
@@ -67,6 +87,24 @@ clean:
 
 .venv/lint.stamp: .venv/test.stamp
 	$(BIN)/python -m pip install --quiet --group lint
+	@touch $@
+
+.venv/install.stamp: .venv/pip.stamp pyproject.toml
+	$(BIN)/python -m pip install --quiet --group install
+	@touch $@
+
+# The test tools have no floors. They come second, and may not replace the versions under test.
+.venv-oldest/test.stamp: .venv/install.stamp
+	$(UV) venv --quiet --clear --python $(BIN)/python $(@D)
+	$(UV) pip install --quiet --python $(@D) --resolution lowest-direct --editable . \
+		--requirements pyproject.toml --extra all
+	$(UV) pip freeze --quiet --python $(@D) --exclude-editable > $(@D)/floors.txt
+	$(UV) pip install --quiet --python $(@D) --constraints $(@D)/floors.txt --group test
+	@touch $@
+
+.venv-newer/test.stamp: .venv/install.stamp
+	$(UV) venv --quiet --clear --python $(NEWER_PYTHON) $(@D)
+	$(UV) pip install --quiet --python $(@D) --editable '.[all]' --group test
 	@touch $@
 
 # Playwright drives the Chromium that is installed, and downloads none.
