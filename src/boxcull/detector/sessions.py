@@ -141,6 +141,7 @@ def _why_not_loaded(source: str | bytes, error: Exception) -> str:
             f"{name} is a PyTorch file, not an ONNX model: export it first, "
             "as with `yolo export model=FILE format=onnx`"
         )
-    if type(error).__name__ == "InvalidProtobuf" or "No graph was found" in str(error):
+    is_empty = any(text in str(error) for text in ("No graph was found", "does not have a graph"))
+    if type(error).__name__ == "InvalidProtobuf" or is_empty:
         return f"{name} is not an ONNX model, or is cut short: export or download it again"
     return f"ONNX Runtime cannot load {name}: {' '.join(str(error).split())}"
