@@ -9,6 +9,7 @@ import pytest
 
 import boxcull
 from boxcull import Video, read_detections
+from boxcull.cli.video_flags import VideoFlags
 from tests.clips import clip, cut
 
 DETECT = "detect a.mp4 -m model.onnx"
@@ -91,3 +92,15 @@ def test_a_signal_leaves_a_playable_video_and_the_same_frames_as_results(folder,
     assert process.returncode == 130
     assert 0 < len(list(Video("out.mp4"))) == len(records) < 1000
     assert not list(folder.glob(".*"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ({}, {}),
+        ({"stride": 2}, {"min_hits": 1, "bridge": 1}),
+        ({"stride": 10, "min_hits": 3}, {"min_hits": 3, "bridge": 0}),
+    ],
+)
+def test_a_stride_reports_new_tracks_at_once(flags, expected):
+    assert VideoFlags(track=True, **flags).tracker_options() == expected

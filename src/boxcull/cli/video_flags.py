@@ -16,6 +16,7 @@ _SUFFIXES = (
 _TRACKER = ("smoothing", "low_score", "bridge", "max_missed", "min_hits")
 _Count = Annotated[int | None, Parameter(metavar="N")]
 _Fraction = Annotated[float | None, Parameter(metavar="NUMBER")]
+_BRIDGED_FRAMES = 3
 
 
 @Parameter(name="*", group=Group("Video", sort_key=1.7))
@@ -29,9 +30,11 @@ class VideoFlags:
         track: Give objects lasting ids and steady boxes.
         smoothing: With --track: from 0, which keeps each detection's own box, to 1 (0.5).
         low_score: With --track: scores down to this keep tracks going (0.1).
-        bridge: With --track: show a track through this many frames with no detection (3).
+        bridge: With --track: show a track through this many frames with no detection (3, divided
+            by --stride).
         max_missed: With --track: keep its id through this many (30).
-        min_hits: With --track: show a new track once seen in this many frames in a row (2).
+        min_hits: With --track: show a new track once seen in this many frames in a row (2; with
+            --stride, 1).
     """
 
     stride: _Count = None
@@ -58,7 +61,10 @@ class VideoFlags:
         given = {name: value for name in _TRACKER if (value := getattr(self, name)) is not None}
         if given and not self.track:
             raise UsageError(f"{_flag(next(iter(given)))} is for tracking: add --track")
-        return given
+        if not self.stride or self.stride < 2:
+            return given
+        # Between frames that far apart a fast object never meets itself, and would go unreported.
+        return {"min_hits": 1, "bridge": _BRIDGED_FRAMES // self.stride} | given
 
 
 def _is_video(file: Path) -> bool:
