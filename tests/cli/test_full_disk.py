@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from boxcull.cli.app import COMMANDS
+from tests.clips import clip
 
 DETECT = "detect photo.png -m model.onnx"
+VIDEO = "detect clip.mp4 -m model.onnx"
 LABELLED = "images -m model.onnx --labels labels"
 TO_FILES = [
     *(f"{DETECT} -o new{suffix}" for suffix in (".json", ".jsonl", ".csv", "/")),
@@ -20,6 +22,7 @@ TO_FILES = [
     f"{DETECT} --explain new.png",
     "detect images -m model.onnx -o new.jsonl --resume",
     "detect images -m model.onnx -o new.json --draw new/",
+    *(f"{VIDEO} {flags}" for flags in ("-o new.jsonl", "--track -o new.txt", "--draw new.mp4")),
     "postprocess output.npy -o new.json",
     "postprocess output.npy --image photo.png --draw new.png",
     "nms saved.json -o new.json",
@@ -31,6 +34,7 @@ TO_FILES = [
 TO_STANDARD_OUTPUT = [
     DETECT,
     f"{DETECT} --format jsonl",
+    f"{VIDEO} -o -",
     "inspect model.onnx",
     "postprocess output.npy",
     "nms saved.json -o -",
@@ -48,6 +52,7 @@ def inputs(run):
     for name in "abcd":
         shutil.copy("photo.png", f"images/{name}.png")
         Path(f"labels/{name}.txt").write_text("41 0.485 0.4 0.4 0.72\n")
+    clip(Path("clip.mp4"))
     assert run(f"{DETECT} -o saved.json").status == 0
 
 
@@ -83,6 +88,17 @@ def test_a_disk_that_fills_gives_one_line_and_no_file(run, line):
     assert outcome.status == 1
     assert error.startswith("error: new")
     assert "file too large" in error
+    assert files() == before
+
+
+@pytest.mark.parametrize("share", [0.3, 0.95])
+def test_a_video_that_stops_halfway_is_not_left(run, share):
+    assert run(f"{VIDEO} --draw whole.mp4").status == 0
+    before = files()
+    with room_for(int(share * Path("whole.mp4").stat().st_size)):
+        outcome = run(f"{VIDEO} --draw new.mp4")
+    [error] = errors(outcome)
+    assert error.startswith("error: new.mp4: file too large")
     assert files() == before
 
 

@@ -1,6 +1,7 @@
 """Frames into an H.264 MP4 file that browsers play."""
 
 import contextlib
+from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,7 @@ class Mp4Encoder:
         self._latest = -1
         self._reformatter = VideoReformatter()
         self._sound: Soundtrack | None = None
+        self._failure: OSError | None = None
         with contextlib.ExitStack() as opened:
             self._output = opened.enter_context(
                 av.open(address(path), "w", "mp4", container_options={"movflags": "+faststart"})
@@ -64,15 +66,27 @@ class Mp4Encoder:
         self._latest = max(round(time / self._tick), self._latest + 1)
         picture.pts, picture.time_base = self._latest, self._tick
         self._durations[self._latest] = max(round(duration / self._tick), 1)
-        self._encode(picture)
-        if self._sound:
-            self._sound.write_until(time + duration)
+        with self._writing():
+            self._encode(picture)
+            if self._sound:
+                self._sound.write_until(time + duration)
 
     def close(self) -> None:
-        with self._opened:
+        with self._opened, self._writing():
             self._encode(None)
             if self._sound:
                 self._sound.finish()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        """After a failed write, as on a full disk, FFmpeg may crash on the next."""
+        if self._failure:
+            raise self._failure
+        try:
+            yield
+        except OSError as error:
+            self._failure = error
+            raise
 
     def _add_stream(self, rate: Fraction) -> Any:
         stream: Any = self._output.add_stream("libx264", rate.limit_denominator(65_535), _X264)
