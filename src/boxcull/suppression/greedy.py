@@ -15,8 +15,10 @@ from boxcull.threads import side_by_side
 def greedy(pool: Pool, limit: int = NO_LIMIT) -> Indices:
     """The rows that survive, best first, up to `limit` of them."""
     (measure, corners), scores, class_ids, thresholds, rows = pool
-    if rows is None and len(scores) <= CROWDED and type(measure) is BoxOverlap:
-        kept = scan_unchecked(measure.kind, corners, scores, class_ids, thresholds, -np.inf, limit)
+    if len(scores) <= CROWDED and type(measure) is BoxOverlap:
+        kept = scan_unchecked(
+            measure.kind, corners, scores, class_ids, thresholds, -np.inf, limit, rows
+        )
         if kept is not None:
             return kept
     if pool.size == 0:

@@ -62,13 +62,15 @@ def scan_unchecked(
     thresholds: Any,
     score_floor: float,
     limit: int,
+    rows: Indices | None = None,
 ) -> Indices | None:
     """Check, rank, group and suppress in one kernel: for few boxes, calls cost more than work.
 
-    Takes up to `CROWDED` boxes. None means that the input is bad or unusual.
+    Takes up to `CROWDED` boxes, and either a floor or the rows that passed one.
+    None means that the input is bad or unusual.
     """
     count = len(scores)
-    order = empty(count, INT64) if count <= _FEW else rank(scores)
+    order = empty(count, INT64) if count <= _FEW and rows is None else rank(scores, rows)
     room = _scratch.room
     numbers = 0 if class_ids is None else class_ids
     kept = _scan_unchecked(
@@ -164,7 +166,9 @@ def _scan_unchecked(
         finite += abs(item(scores, row)) < np.inf
     if not (finite == count and 0 < span <= SMALL_IDS and are_ordinary(corners)):
         return -1
-    if count <= _FEW:
+    if len(order) < count:
+        passed = len(order)
+    elif count <= _FEW:
         rank_few(scores, room.view(scores.dtype), order)
     starts, rest = room[: span + 1], room[span + 1 :]
     for number in range(span + 1):
