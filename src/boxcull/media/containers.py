@@ -12,6 +12,8 @@ with requires("video"):
 
 # Those that hold their own pictures. Playlists and scripts name other files, or addresses.
 _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,gif,ivf,h264,hevc,m4v,yuv4mpegpipe,dv"
+# PyAV 18 refuses tags that are not UTF-8 unless told otherwise. Later versions lack the option.
+_LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 
 
 def local_file(path: str | os.PathLike[str]) -> Path:
@@ -33,7 +35,7 @@ def address(path: Path) -> str:
 def open_container(path: Path) -> Any:
     limits = {"protocol_whitelist": "file", "format_whitelist": _DEMUXERS}
     try:
-        return av.open(address(path), container_options=limits, metadata_errors="replace")
+        return av.open(address(path), container_options=limits, **_LENIENT)
     except PermissionError as error:
         raise PermissionError(error.errno, error.strerror, str(path)) from None
     except av.FFmpegError:

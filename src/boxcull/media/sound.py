@@ -28,14 +28,14 @@ class Soundtrack:
         self._copied = True
         self._packets: Iterator[Any] = iter(())
         stream = source.streams.best("audio")
-        if stream is None or stream.codec_context is None or not stream.sample_rate:
+        if stream is None or stream.codec_context is None or not stream.codec_context.sample_rate:
             return
         self._origin = _first_stamp(path) + Fraction(start)
         self._copied = stream.codec_context.codec.canonical_name in _PLAYED_BY_BROWSERS
         if self._copied:
             self._target = output.add_stream_from_template(stream, opaque=True)
         else:
-            layout = "mono" if stream.channels == 1 else "stereo"
+            layout = "mono" if stream.codec_context.channels == 1 else "stereo"
             self._target = output.add_stream("aac", _SAMPLE_RATE, layout=layout)
         self._packets = self._in_order(source.demux(stream))
 
