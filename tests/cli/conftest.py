@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from onnx import save
 from PIL import Image
+from rich.console import Console
 
 from boxcull.cli import main
+from boxcull.cli.app import app
 from tests.recorded import EXAMPLES, recorded_model, recorded_output
 
 
@@ -50,6 +52,8 @@ def folder(tmp_path, monkeypatch, recorded):
 @pytest.fixture
 def run(folder, capsys):
     def run(line):
+        # The console that prints help falls silent for good after a closed pipe.
+        app.console = Console()
         status = main(shlex.split(line))
         out, err = capsys.readouterr()
         # Whether a kernel is compiled depends on the tests that came before.

@@ -69,5 +69,5 @@ def test_a_failure_names_its_cure(monkeypatch, kind, cure):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(ModuleNotFoundError, match=r"\[hub\]"):
+    with pytest.raises(ModuleNotFoundError, match="from the models extra"):
         Detector("hf://a/b/c.onnx")
