@@ -59,7 +59,8 @@ def lines(row: Row, result: Result) -> list[Line]:
         ]
     (figure,) = result.figures
     heading = "New process" if isinstance(row.measure, Startup) else "Work"
-    return [{heading: row.title, "Time": duration(figure.value), **_targets(figure)}]
+    seconds = figure.value / 1000 if figure.unit == " ms" else figure.value
+    return [{heading: row.title, "Time": duration(seconds), **_targets(figure)}]
 
 
 def details(row: Row, result: Result) -> list[Line]:
