@@ -3,11 +3,14 @@ import importlib
 import pkgutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import boxcull
+from boxcull.extras import requires
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 OPTIONAL = ("cv2", "PIL", "onnx", "onnxruntime", "cyclopts", "rich", "torch")
@@ -101,3 +104,10 @@ def test_decoding_a_file_needs_only_the_cli_extra():
     done = python(code, ("cv2", "PIL", "onnxruntime"))
     assert done.returncode == 0, done.stderr
     assert "cup" in done.stdout
+
+
+def test_the_cure_for_a_missing_extra_leaves_an_installed_opencv_alone(monkeypatch):
+    needs = ["opencv-python-headless>=4; extra == 'images'", "pillow>=11; extra == 'images'"]
+    monkeypatch.setattr(metadata, "distributions", lambda name: [SimpleNamespace(requires=needs)])
+    with pytest.raises(ModuleNotFoundError, match=r'pip install "pillow>=11"$'), requires("images"):
+        raise ModuleNotFoundError(name="PIL")
