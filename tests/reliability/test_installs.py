@@ -20,7 +20,7 @@ from numba.core import event
 
 if sys.argv[1] == "guest" and os.getuid() == 0:
     # Permissions do not bind root. Python may lie in root's folder, so it loads its parts first.
-    import concurrent.futures.thread, uuid
+    import concurrent.futures.thread, pkgutil, uuid
     numba.njit(lambda values: values[0] + 1)(np.ones(1))
     os.setgroups([]), os.setgid(65534), os.setuid(65534)
 
