@@ -55,7 +55,7 @@ class Display:
 def _turn(picture: Any) -> tuple[bool, int | None]:
     """Whether to transpose, then OpenCV's code for the flip that follows."""
     # `picture.side_data` would tie the picture into a cycle, which only a collection frees.
-    matrix = SideDataContainer(picture).get("DISPLAYMATRIX")  # type: ignore[call-arg]
+    matrix: Any = SideDataContainer(picture).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if matrix is None:
         return False, None
     # The point (x, y) is shown at (a x + c y, b x + d y).
