@@ -183,6 +183,18 @@ def are_plain(boxes: Any, scores: Any, class_ids: Any) -> bool:
     )
 
 
+def are_plain_boxes(a: Any, b: Any) -> bool:
+    """Whether `as_rows` would pass both through as upright boxes, and in one precision."""
+    return (
+        type(a) is type(b) is ndarray
+        and (a.dtype is b.dtype is FLOAT32 or a.dtype is b.dtype is FLOAT64)
+        and a.ndim == b.ndim == 2
+        and a.shape[1] == b.shape[1] == 4
+        and a.flags.carray
+        and b.flags.carray
+    )
+
+
 def _as_column(array: Array, count: int, name: str) -> Array:
     if array.shape == (count,):
         return array

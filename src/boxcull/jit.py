@@ -60,6 +60,18 @@ def method(declaration: Function) -> Function:
     return declaration
 
 
+def if_none(value: object, then: Any, otherwise: Any) -> Any:
+    """A choice made when compiling, so that its two sides may differ in type."""
+    return then if value is None else otherwise
+
+
+@overload(if_none, jit_options=_INLINE, strict=False)  # type: ignore[untyped-decorator]
+def _choose_side(value: Any, then: Any, otherwise: Any) -> Any:
+    if value == numba.types.none:
+        return lambda value, then, otherwise: then
+    return lambda value, then, otherwise: otherwise
+
+
 # A child forked while another thread compiles would wait for this lock for ever.
 # Windows has no fork, and a later Numba may keep the lock elsewhere.
 with contextlib.suppress(ImportError, AttributeError):

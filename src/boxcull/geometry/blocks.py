@@ -7,7 +7,7 @@ import numpy as np
 from boxcull.arrays import Array, Floats
 from boxcull.geometry.boxes import corners_at
 from boxcull.jit import inline, kernel
-from boxcull.lanes import ALL, LAST_LANE, SHIFT, WIDTH, item, load, maximum, put
+from boxcull.lanes import ALL, LAST_LANE, SHIFT, WIDTH, filled, item, load, maximum, put, store
 
 # x1, y1, x2, y2 and area: five numbers for one box, or five lanes for a block.
 Box: TypeAlias = tuple[Any, Any, Any, Any, Any]
@@ -31,6 +31,13 @@ def _misalignment(room: Floats) -> int:
 def to_cache_line(room: Array) -> int:
     """The number of elements before the array's first whole cache line."""
     return -np.int64(room.ctypes.data) % CACHE_LINE // room.itemsize  # type: ignore[return-value]
+
+
+@inline
+def clear_tail(blocks: Floats, count: int) -> None:
+    """Zero the block after `count` entries' whole ones. Denormals in unused lanes would be slow."""
+    for field in range(5):
+        store(blocks, (count >> SHIFT) * BLOCK_SIZE + field * WIDTH, filled(blocks.dtype.type(0)))
 
 
 @inline

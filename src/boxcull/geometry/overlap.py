@@ -7,7 +7,7 @@ import numpy as np
 
 from boxcull.arrays import Floats, Indices
 from boxcull.geometry.blocks import Box, box_at
-from boxcull.jit import inline, method
+from boxcull.jit import if_none, inline, method
 from boxcull.lanes import Lanes, filled, first_lane, item, maximum, minimum, ratio, where
 
 BoxOverlapName = Literal["iou", "giou", "diou", "ciou", "ios"]
@@ -80,9 +80,9 @@ def one_by_one(measure: Measure, comparison: Comparison) -> Lanes:
 
 @inline
 def intersection(a: Box, b: Box) -> Lanes:
-    width = maximum(minimum(a[2], b[2]) - maximum(a[0], b[0]), _ZERO)
-    height = maximum(minimum(a[3], b[3]) - maximum(a[1], b[1]), _ZERO)
-    return width * height
+    left, top = maximum(a[0], b[0]), maximum(a[1], b[1])
+    # Clamped before the subtraction: x86 has one instruction for that, and two for a clamp to 0.
+    return (maximum(minimum(a[2], b[2]), left) - left) * (maximum(minimum(a[3], b[3]), top) - top)
 
 
 @inline
@@ -127,8 +127,20 @@ def box_overlap(kind: int, a: Box, b: Box) -> Lanes:
     return iou - ratio((dx * dx + dy * dy) * _QUARTER, width * width + height * height)
 
 
+class PlainIoU(NamedTuple):
+    """The usual measure has a type of its own: loops run a fifth faster without the others."""
+
+    kind: int
+
+    def entry(self, corners: Floats, row: int) -> Box:
+        return box_at(corners, row)
+
+    def overlaps(self, comparison: Comparison) -> Lanes:
+        return box_overlap(IOU, comparison.query, comparison.others)
+
+
 class BoxOverlap(NamedTuple):
-    """IoU, GIoU, DIoU or intersection over smaller. One compilation serves them all."""
+    """GIoU, DIoU or intersection over smaller. One compilation serves them all."""
 
     kind: int
 
@@ -177,4 +189,11 @@ def box_shapes(corners: Floats, overlap: str) -> Shapes:
     return Shapes(CompleteIoU(CIOU, aspects.astype(x1.dtype)), corners)
 
 
-_MEASURES = {name: BoxOverlap(kind) for name, kind in KINDS.items()}
+@inline
+def measure_of(variant: int | None) -> Measure:
+    """From a value of `VARIANTS`, which enters a kernel far more quickly than a NamedTuple."""
+    return if_none(variant, PlainIoU(IOU), BoxOverlap(variant))  # type: ignore[no-any-return, arg-type]
+
+
+VARIANTS: dict[object, int | None] = {"iou": None, "giou": GIOU, "diou": DIOU, "ios": IOS}
+_MEASURES = {name: measure_of.py_func(kind) for name, kind in VARIANTS.items()}  # type: ignore[attr-defined]

@@ -19,7 +19,7 @@ from boxcull.arrays import (
     require_finite,
 )
 from boxcull.geometry.boxes import BoxFormat, to_corners
-from boxcull.geometry.overlap import CIOU, KINDS, BoxOverlapName
+from boxcull.geometry.overlap import VARIANTS, BoxOverlapName
 from boxcull.geometry.shapes import as_boxes, shapes_of
 from boxcull.suppression import engines
 from boxcull.suppression.averaging import mean_boxes
@@ -84,11 +84,11 @@ def nms(
     floor = _NO_FLOOR if score_threshold is None else as_number(score_threshold, "score_threshold")
     limit = NO_LIMIT if max_detections is None else as_limit(max_detections, "max_detections")
 
-    kind = KINDS.get(overlap, CIOU) if type(overlap) is str else CIOU
-    if kind != CIOU and len(given) <= CROWDED and box_format != "cxcywhr":
-        plain = box_format == "xyxy" and not pixel_inclusive
+    known = type(overlap) is str and overlap in VARIANTS
+    plain = box_format == "xyxy" and not pixel_inclusive
+    if known and (plain or (box_format != "cxcywhr" and len(given) <= CROWDED)):
         corners = given if plain else to_corners(given, box_format, pixel_inclusive)
-        kept = scan_unchecked(kind, corners, values, ids, threshold, floor, limit)
+        kept = scan_unchecked(VARIANTS[overlap], corners, values, ids, threshold, floor, limit)
         if kept is not None:
             return kept if given is boxes else like(kept, boxes)
 
@@ -103,7 +103,13 @@ def batched_nms(
     """`nms` by class, with torchvision's signature. Takes the keyword options of `nms` too."""
     if options:
         return nms(boxes, scores, iou_threshold, class_ids=idxs, **options)
-    return nms(boxes, scores, iou_threshold, class_ids=idxs)  # Unpacking, even of nothing, is slow.
+    # For a few boxes, a call to `nms` and its look at each option would take a fifth of the time.
+    if are_plain(boxes, scores, idxs):
+        threshold = as_fraction(iou_threshold, "iou_threshold")
+        kept = scan_unchecked(None, boxes, scores, idxs, threshold, _NO_FLOOR, NO_LIMIT)  # type: ignore[arg-type]
+        if kept is not None:
+            return kept
+    return nms(boxes, scores, iou_threshold, class_ids=idxs)
 
 
 def soft_nms(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from boxcull.arrays import NO_LIMIT, Indices
-from boxcull.geometry.overlap import BoxOverlap
+from boxcull.geometry.overlap import BoxOverlap, PlainIoU
 from boxcull.suppression.groups import Groups, group
 from boxcull.suppression.pool import Pool
 from boxcull.suppression.ranking import rank
@@ -15,10 +15,9 @@ from boxcull.threads import side_by_side
 def greedy(pool: Pool, limit: int = NO_LIMIT) -> Indices:
     """The rows that survive, best first, up to `limit` of them."""
     (measure, corners), scores, class_ids, thresholds, rows = pool
-    if len(scores) <= CROWDED and type(measure) is BoxOverlap:
-        kept = scan_unchecked(
-            measure.kind, corners, scores, class_ids, thresholds, -np.inf, limit, rows
-        )
+    if type(measure) in (PlainIoU, BoxOverlap):
+        variant = measure.kind or None
+        kept = scan_unchecked(variant, corners, scores, class_ids, thresholds, -np.inf, limit, rows)
         if kept is not None:
             return kept
     if pool.size == 0:

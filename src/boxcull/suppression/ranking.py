@@ -1,21 +1,26 @@
 """The order of candidates: best score first, and equal scores by lower index."""
 
+from typing import Any
+
 import numpy as np
 
 from boxcull.arrays import INT64, Floats, Indices
 from boxcull.jit import inline, kernel
 from boxcull.lanes import (
     ALL,
-    LAST_LANE,
-    SHIFT,
     WIDTH,
     count_lanes,
+    filled,
     item,
     load,
+    maximum,
+    minimum,
     put,
     reinterpret,
+    store,
 )
 from boxcull.limits import BOXES
+from boxcull.suppression.groups import count_groups
 from boxcull.suppression.splitting import in_spans, sort_keys
 
 _MAGNITUDE = (1 << 63) - 1
@@ -48,10 +53,15 @@ def _write_keys(
 ) -> None:
     for position in range(start, stop):
         row = position if rows is None else item(rows, position)
-        # Subtracting reverses the order, and makes -0.0 equal to 0.0.
-        bits = reinterpret(0.0 - item(scores, row), np.int64)
-        ascending = bits ^ ((bits >> 63) & _MAGNITUDE)
-        put(keys, position, (ascending >> index_bits << index_bits) | row)
+        put(keys, position, (_key(item(scores, row)) >> index_bits << index_bits) | row)
+
+
+@inline
+def _key(score: Any) -> int:
+    """An integer that is the lower, the higher the score is."""
+    # Subtracting reverses the order, and makes -0.0 equal to 0.0.
+    bits: int = reinterpret(0.0 - score, np.int64)
+    return bits ^ ((bits >> 63) & _MAGNITUDE)
 
 
 @kernel
@@ -68,22 +78,49 @@ def _strip_keys(scores: Floats, keys: Indices, index_bits: int) -> bool:
 
 
 @inline
-def rank_few(scores: Floats, padded: Floats, order: Indices) -> None:
-    """Write the rows into `order`, best first.
+def rank_few(scores: Floats, rows: Indices, room: Indices) -> None:
+    """Sort rows with finite scores in place, best first, using room for five times as many and 32.
 
-    A row's place is the number of rows that beat it. Counting is quadratic, but has no branch to
-    mispredict. `padded` is room for the scores, rounded up to whole lanes.
+    Rows are dealt into buckets by score. A row's place in its bucket is the number of rows that
+    beat it: counting is quadratic, but a bucket rarely has more than one block of them, and there
+    is no branch to mispredict.
     """
-    blocks = (len(scores) + LAST_LANE) >> SHIFT
-    for row in range(blocks << SHIFT):
-        put(padded, row, item(scores, row) if row < len(scores) else -np.inf)
-    for row in range(len(scores)):
-        score = item(scores, row)
-        own, place = row >> SHIFT, 0
-        for block in range(own):
-            place += count_lanes(load(padded, block * WIDTH) >= score)
-        earlier = ALL >> (WIDTH - (row & LAST_LANE))
-        place += count_lanes((load(padded, own * WIDTH) == score) & earlier)
-        for block in range(own, blocks):
-            place += count_lanes(load(padded, block * WIDTH) > score)
-        put(order, place, row)
+    count = len(rows)
+    worst, best = scores.dtype.type(np.inf), scores.dtype.type(-np.inf)
+    for place in range(count):
+        score = item(scores, item(rows, place))
+        worst, best = minimum(score, worst), maximum(score, best)
+    if not worst < best:
+        return
+    # Halved, so that their difference cannot overflow.
+    first, last = _key(best) >> 1, _key(worst) >> 1
+    spread, total = (count >> 1) / (last - first + 1), (count >> 1) + 1
+    buckets, dealt, bounds = room[:count], room[count:], room[2 * count : 3 * count + 2]
+    values = room[3 * count + 2 :].view(scores.dtype)
+    bounds = bounds[: total + 2]
+    for bucket in range(total + 2):
+        put(bounds, bucket, 0)
+    for place in range(count):
+        key = _key(item(scores, item(rows, place))) >> 1
+        put(buckets, place, np.int64((key - first) * spread))
+    stops = bounds[1:]
+    count_groups(buckets, None, count, stops)
+    for place in range(count):
+        row, bucket = item(rows, place), item(buckets, place)
+        position = item(stops, bucket)
+        put(stops, bucket, position + 1)
+        put(dealt, position, (bucket << 32) | row)
+        put(values, position, item(scores, row))
+    store(values, count, filled(scores.dtype.type(-np.inf)))
+    for position in range(count):
+        bucket, score = item(dealt, position) >> 32, item(values, position)
+        place = at = item(bounds, bucket)
+        while True:
+            # Lanes past the bucket's end hold lower scores, and so count for nothing.
+            others = load(values, at)
+            earlier = ALL >> (WIDTH - minimum(maximum(position - at, 0), WIDTH))
+            place += count_lanes((others > score) | ((others == score) & earlier))
+            at += WIDTH
+            if at >= item(stops, bucket):
+                break
+        put(rows, place, item(dealt, position) & 0xFFFFFFFF)

@@ -13,6 +13,7 @@ from boxcull.arrays import INT64, Floats, Indices
 from boxcull.geometry.blocks import (
     BLOCK_SIZE,
     CACHE_LINE,
+    clear_tail,
     lanes_between,
     read_block,
     read_entry,
@@ -20,28 +21,27 @@ from boxcull.geometry.blocks import (
     write_entry,
 )
 from boxcull.geometry.boxes import are_ordinary
-from boxcull.geometry.overlap import BoxOverlap, Comparison, Measure, Shapes, entry, overlaps
+from boxcull.geometry.overlap import Comparison, Measure, Shapes, entry, measure_of, overlaps
 from boxcull.jit import brief_kernel, inline, kernel
-from boxcull.lanes import LAST_LANE, SHIFT, WIDTH, filled, first_lane, item, prefetch, put, store
+from boxcull.lanes import LAST_LANE, SHIFT, first_lane, item, prefetch, put
 from boxcull.suppression.groups import SMALL_IDS, Groups, count_groups, id_span
-from boxcull.suppression.ranking import rank, rank_few
+from boxcull.suppression.ranking import rank_few
 
 # The cost per box grows with the size of its group; past this, the tree's is lower.
 CROWDED = 1600
 _LOOK_AHEAD = 48
-# Up to this many boxes, ranking by counting beats a call to NumPy's sort.
-_FEW = 128
 # Working memory, in int64s: for each box its entry, row and position and a share of a mask; and
 # a spare block, the way to a cache line, and the starts of the groups.
 _ROOM_PER_BOX = 8
-_ROOM = BLOCK_SIZE + CACHE_LINE + SMALL_IDS + 1
+_FIXED_ROOM = BLOCK_SIZE + CACHE_LINE + SMALL_IDS + 1
+ROOM = _ROOM_PER_BOX * CROWDED + _FIXED_ROOM
 
 
 class _Scratch(threading.local):
     """Allocating working memory on each call would add a tenth to a small scan."""
 
     def __init__(self) -> None:
-        self.room = empty(_ROOM_PER_BOX * CROWDED + _ROOM, INT64)
+        self.room = empty(ROOM, INT64)
 
 
 _scratch = _Scratch()
@@ -49,13 +49,13 @@ _scratch = _Scratch()
 
 def scan(shapes: Shapes, order: Indices, groups: Groups, thresholds: Any, limit: int) -> Indices:
     """The survivors among the rows in `order`, best first. Overwrites `order` and the starts."""
-    room = empty(_ROOM_PER_BOX * len(order) + _ROOM, INT64)
+    room = empty(_ROOM_PER_BOX * len(order) + _FIXED_ROOM, INT64)
     kept = _scan(*shapes, order, groups.numbers, groups.starts, thresholds, limit, room)
     return order[:kept].copy()
 
 
 def scan_unchecked(
-    kind: int,
+    variant: int | None,
     corners: Floats,
     scores: Floats,
     class_ids: Indices | None,
@@ -66,15 +66,25 @@ def scan_unchecked(
 ) -> Indices | None:
     """Check, rank, group and suppress in one kernel: for few boxes, calls cost more than work.
 
-    Takes up to `CROWDED` boxes, and either a floor or the rows that passed one.
-    None means that the input is bad or unusual.
+    Only the `rows`, if any are given, and only scores above the floor take part.
+    None means that the input is bad or unusual, or has more than `CROWDED` boxes.
     """
     count = len(scores)
-    order = empty(count, INT64) if count <= _FEW and rows is None else rank(scores, rows)
-    room = _scratch.room
+    if count > CROWDED:
+        return None
+    order = empty(count, INT64)
     numbers = 0 if class_ids is None else class_ids
-    kept = _scan_unchecked(
-        kind, corners, scores, numbers, thresholds, score_floor, limit, order, room
+    kept = cull_unchecked(
+        variant,
+        corners,
+        scores,
+        numbers,
+        thresholds,
+        score_floor,
+        limit,
+        rows,
+        order,
+        _scratch.room,
     )
     return order[:kept] if kept >= 0 else None
 
@@ -95,9 +105,7 @@ def _cull(
     rows, positions, living = room[:count], room[count : 2 * count], room[2 * count :]
     blocks = living[(count >> SHIFT) + 1 :].view(corners.dtype)
     blocks = blocks[to_cache_line(blocks) :]
-    # Unused lanes are never read out, but stray denormals in them would be slow.
-    for field in range(5):
-        store(blocks, (count >> SHIFT) * BLOCK_SIZE + field * WIDTH, filled(corners.dtype.type(0)))
+    clear_tail(blocks, count)
     for place in range(count):
         prefetch(numbers, item(order, min(place + _LOOK_AHEAD, count - 1)))
         row = item(order, place)
@@ -146,34 +154,40 @@ _scan = kernel(_cull.py_func)  # type: ignore[attr-defined]
 
 
 @brief_kernel
-def _scan_unchecked(
-    kind: int,
+def cull_unchecked(
+    variant: int | None,
     corners: Floats,
     scores: Floats,
     numbers: Indices | int,
     thresholds: Any,
     score_floor: float,
     limit: int,
+    rows: Indices | None,
     order: Indices,
     room: Indices,
 ) -> int:
     count = len(corners)
     span = id_span(numbers, count)
-    floor = scores.dtype.type(score_floor)
-    passed = finite = 0
+    finite = 0
     for row in range(count):
-        passed += item(scores, row) > floor
         finite += abs(item(scores, row)) < np.inf
     if not (finite == count and 0 < span <= SMALL_IDS and are_ordinary(corners)):
         return -1
-    if len(order) < count:
-        passed = len(order)
-    elif count <= _FEW:
-        rank_few(scores, room.view(scores.dtype), order)
+    if rows is not None:
+        # Marked, so that they are taken in ascending order, which settles equal scores.
+        for row in range(count):
+            put(room, row, 0)
+        for row in rows:
+            put(room, row, 1)
+    floor, passed = scores.dtype.type(score_floor), 0
+    for row in range(count):
+        put(order, passed, row)
+        passed += (item(scores, row) > floor) & (rows is None or item(room, row) != 0)
+    rank_few(scores, order[:passed], room)
     starts, rest = room[: span + 1], room[span + 1 :]
     for number in range(span + 1):
         put(starts, number, 0)
     count_groups(numbers, order, passed, starts)
     return _cull(
-        BoxOverlap(kind), corners, order[:passed], numbers, starts, thresholds, limit, rest
+        measure_of(variant), corners, order[:passed], numbers, starts, thresholds, limit, rest
     )
