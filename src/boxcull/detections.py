@@ -123,6 +123,13 @@ class Detections:
         detections.__setstate__(fields)
         return detections
 
+    @classmethod
+    def _adopt_frozen(cls, fields: dict[str, Any]) -> Self:
+        """The same, for arrays that are read-only already."""
+        detections = object.__new__(cls)
+        object.__setattr__(detections, "__dict__", fields)
+        return detections
+
     def __setstate__(self, fields: dict[str, Any]) -> None:
         for value in fields.values():
             if type(value) is np.ndarray:

@@ -49,7 +49,7 @@ def options_by_class(
     search: Search, rows: Sequence[Row], shared: Choice, objective: Objective
 ) -> tuple[dict[str, Any], str]:
     """The shared choice with the exceptions for some classes, and a sentence on them."""
-    _, names, rules, _ = search.recordings[0].steps
+    _, names, rules, *_ = search.recordings[0].steps
     # Where boxes of two classes meet, no one class's IoU threshold applies.
     own = _by_class(search, [shared.row] if rules.class_agnostic else rows, shared, objective)
     options = search.options_of(shared.row, shared.score)

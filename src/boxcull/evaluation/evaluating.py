@@ -112,7 +112,7 @@ def check_shape(shape: tuple[int, int] | None, image: LabelledImage) -> None:
 
 
 def classes_of(recording: Recording, labels: Labels) -> ClassMatch:
-    head, names, rules, _ = recording.steps
+    head, names, rules, *_ = recording.steps
     # A head that does not count its classes shows them only in what it finds.
     ids = range(head.class_count or 0) or [*names] or [0, *labels.class_names]
     if not (names or head.class_count or labels.class_names):

@@ -42,11 +42,19 @@ def pick(
     values = for_kernel(rows.T if channels_first else rows, FLOAT64 if rows.itemsize > 8 else None)
     table = Table(values, channels_first, first_class, class_count, objectness)
     anchors, class_ids = promising(table, request.score_floor, request.multi_label)
+    return gather(table, anchors, class_ids, boxes, request.score_floor)
+
+
+def gather(
+    table: Table, anchors: Indices, class_ids: Indices, boxes: int, score_floor: float
+) -> Picked:
+    """Those of these anchors and classes that pass. Overwrites both arrays."""
+    values, channels_first, first_class, _, objectness = table
     dtype = FLOAT64 if values.itemsize == 8 else FLOAT32
     corners, scores = np.empty((len(anchors), 4), dtype), np.empty(len(anchors), dtype)
     layout = channels_first, first_class, objectness, boxes
-    count, reach = _gather(
-        as_bits(values), *layout, request.score_floor, anchors, class_ids, corners, scores
+    count, reach = write_passing(
+        as_bits(values), *layout, score_floor, anchors, class_ids, corners, scores
     )
     return Picked(corners[:count], scores[:count], class_ids[:count], anchors[:count], reach)
 
@@ -97,7 +105,7 @@ def _screen_quantized(rows: Quantized, first: int, count: int, score_floor: floa
 
 
 @brief_kernel
-def _gather(
+def write_passing(
     bits: Array,
     channels_first: bool,
     first_class: int,

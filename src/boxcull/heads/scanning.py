@@ -33,9 +33,11 @@ from boxcull.lanes import (
 
 # A real sigmoid gives 1.0000001 and -6e-8, so only scores further out than this mean logits.
 _TOLERANCE = 0.001
-# Reading several rows at once keeps more of memory's latency in flight.
-_ROWS_AT_ONCE = 20
-_ANCHORS_AHEAD = 96
+# Reading several rows at once keeps more of memory's latency in flight. Too many, and the
+# processor's own prefetcher loses track of them.
+_ROWS_AT_ONCE = 10
+_ANCHORS_AHEAD = 80
+BEST_MARGIN = 4 * WIDTH + CACHE_LINE
 _INTEGERS = {size: np.dtype(f"i{size}") for size in (2, 4, 8)}
 
 
@@ -58,7 +60,7 @@ class Limits(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def _limits(dtype: np.dtype[Any], score_floor: float) -> Limits:
+def bit_limits(dtype: np.dtype[Any], score_floor: float) -> Limits:
     # Lowered, since a score may be a product with a factor just above 1, and float16 is coarse.
     scores = np.array([score_floor * (1 - 2 * _TOLERANCE), 1 + _TOLERANCE, -_TOLERANCE], dtype)
     floor, top, bottom = as_bits(scores).tolist()
@@ -72,16 +74,16 @@ def as_bits(values: Array) -> Array:
 def promising(table: Table, score_floor: float, multi_label: bool) -> tuple[Indices, Indices]:
     """Anchors and classes, in that order, among which are all that score above the floor."""
     values, channels_first, first, classes, objectness = table
-    bits, limits = as_bits(values), _limits(values.dtype, score_floor)
+    bits, limits = as_bits(values), bit_limits(values.dtype, score_floor)
     found = np.empty((2, values.shape[channels_first]), np.int64)
     if channels_first and values.shape[1] >= WIDTH:
-        best = np.empty(found.size + 4 * WIDTH + CACHE_LINE, bits.dtype)
-        count = _scan_channels(bits, first, classes, objectness, *limits, best, found)
+        best = np.empty(found.size + BEST_MARGIN, bits.dtype)
+        count = scan_channels(bits, first, classes, objectness, *limits, best, found)
     else:
         rows = bits.T.copy() if channels_first else bits
-        count = _scan_anchors(rows, first, classes, objectness, *limits, found)
+        count = scan_anchors(rows, first, classes, objectness, *limits, found)
     if count < 0:
-        raise _not_probabilities(table)
+        raise not_probabilities(table)
     anchors = found[0, :count]
     if not multi_label:
         return anchors, found[1, :count]
@@ -90,7 +92,7 @@ def promising(table: Table, score_floor: float, multi_label: bool) -> tuple[Indi
     return anchors[places], class_ids
 
 
-def _not_probabilities(table: Table) -> ValueError:
+def not_probabilities(table: Table) -> ValueError:
     rows = table.values.T if table.channels_first else table.values
     first = table.first_class if table.objectness < 0 else table.objectness
     scores = rows[:, first : table.first_class + table.class_count].astype(np.float64)
@@ -134,7 +136,7 @@ def _challenge(
 
 
 @kernel
-def _scan_channels(
+def scan_channels(
     bits: Array,
     first: int,
     classes: int,
@@ -193,7 +195,7 @@ def _scan_channels(
 
 
 @kernel
-def _scan_anchors(
+def scan_anchors(
     bits: Array,
     first: int,
     classes: int,

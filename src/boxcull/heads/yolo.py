@@ -5,7 +5,7 @@ from typing import Any
 
 from boxcull.arrays import Shape
 from boxcull.heads.anchors import square_input
-from boxcull.heads.picking import AS_GIVEN, TO_CORNERS, pick
+from boxcull.heads.picking import AS_GIVEN, TO_CORNERS, Picked, pick
 from boxcull.heads.protocol import Candidates, Request
 from boxcull.heads.quantized import highest_in
 from boxcull.heads.reading import NORMALIZED_REACH, Clues, Reading, middle, peaks, sample, to_pixels
@@ -54,10 +54,12 @@ class Yolo(Reading):
         return 0 <= middle(some[:, 4]) < high / 3 and middle(peaks(some[:, 4:])) > high
 
     def decode(self, outputs: Sequence[Any], request: Request) -> Candidates:
+        layout = self.first_class, self.class_count, self.objectness, self.box_handling
+        return self.complete(pick(self._rows(outputs), *layout, request), outputs, request)
+
+    def complete(self, picked: Picked, outputs: Sequence[Any], request: Request) -> Candidates:
         rows = self._rows(outputs)
-        boxes, scores, class_ids, anchors, reach = pick(
-            rows, self.first_class, self.class_count, self.objectness, self.box_handling, request
-        )
+        boxes, scores, class_ids, anchors, reach = picked
         scale = None
         if len(boxes) and (reach <= NORMALIZED_REACH or request.normalized):
             scale = self.pixel_scale(request, highest_in(rows, slice(4)))

@@ -2,7 +2,10 @@
 
 import operator
 from collections.abc import Iterable, Iterator
+from types import NoneType
 from typing import Any, NamedTuple, Unpack
+
+from numpy import ndarray
 
 from boxcull.arrays import Array, Shape
 from boxcull.detections import Detections
@@ -66,8 +69,19 @@ def postprocess_batch(
     if isinstance(classes := options.get("classes"), Iterator):
         options["classes"] = list(classes)
 
+    batch = outputs[0] if type(outputs) is list and len(outputs) == 1 else outputs
+    steps = _shared_steps(batch, each, options)
+
     def run(span: tuple[int, int]) -> list[Detections]:
-        return [_postprocess(images[at], each[at], options) for at in range(*span)]
+        if not (steps and steps.direct):
+            return [_postprocess(images[at], each[at], options) for at in range(*span)]
+        part = slice(*span)
+        return [
+            found if isinstance(found, Detections) else finish(found, steps, transform)
+            for found, transform in zip(
+                steps.direct.each(batch[part], each[part]), each[part], strict=True
+            )
+        ]
 
     # A caller's own head need not be safe to share among threads.
     values = 0 if isinstance(options.get("head"), Head) else sum(image[0].size for image in images)
@@ -104,7 +118,24 @@ def infer_input_shape(output: Any, **options: Unpack[DecodingOptions]) -> Shape:
 
 def _postprocess(outputs: list[Array], transform: Transform | None, options: Any) -> Detections:
     outputs, steps = settle(outputs, transform, options)
+    if steps.direct and steps.direct.takes(outputs[0]):
+        found = steps.direct.one(outputs[0], transform)
+        return found if isinstance(found, Detections) else finish(found, steps, transform)
     return finish(steps.head.decode(outputs, steps.request), steps, transform)
+
+
+def _shared_steps(batch: Any, transforms: list[Any], options: Any) -> Steps | None:
+    """The steps for every image, if the batch is one array that can go the direct way."""
+    if type(batch) is not ndarray or batch.ndim != 3:
+        return None
+    if set(map(type, transforms)) not in ({Transform}, {NoneType}):
+        return None
+    input_shapes = {transform and transform.input_shape for transform in transforms}
+    if len(input_shapes) > 1:
+        return None
+    planned = plan((batch.shape[1:],), input_shapes.pop(), options)
+    steps = None if planned.quantization else planned.settled
+    return steps if steps and steps.direct and steps.direct.takes(batch) else None
 
 
 def settle(

@@ -29,7 +29,7 @@ def ready(
     found: Candidates, steps: Steps, transform: Transform | None
 ) -> tuple[Candidates, Transform | None]:
     """The candidates that are sound, and the transform that `finish` needs for them."""
-    head, _, _, request = steps
+    head, request = steps.head, steps.request
     if not isinstance(head, Reading):
         found = _checked(found, request.score_floor)
     if not all_ordinary(found.boxes):
@@ -43,7 +43,7 @@ def ready(
 
 
 def finish(found: Candidates, steps: Steps, transform: Transform | None) -> Detections:
-    _, names, rules, request = steps
+    _, names, rules, request, _ = steps
     found, transform = ready(found, steps, transform)
     boxes, scores, class_ids, sources, rotated, keypoints, masks = found
     if rules.overlap in KINDS and rules.method != "merge":

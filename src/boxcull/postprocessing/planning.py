@@ -15,6 +15,7 @@ from boxcull.heads.quantized import as_steps
 from boxcull.heads.reading import Clues
 from boxcull.names import ClassNames, as_class_names
 from boxcull.options import DecodingOptions, check_options
+from boxcull.postprocessing.direct import Direct
 from boxcull.rules import Rules, lowest, read_rules
 from boxcull.suppression.methods import MatrixNMS, SoftNMS
 
@@ -27,6 +28,7 @@ class Steps(NamedTuple):
     names: ClassNames
     rules: Rules
     request: Request
+    direct: Direct | None  # A quicker way to the same result, under these very rules.
 
 
 class Plan:
@@ -73,7 +75,7 @@ class Plan:
             options, names, head.class_count or len(names) or NO_LIMIT, DEFAULT_SCORE
         )
         request = _request(options, lowest(rules.score_threshold), self._input_shape)
-        return Steps(head, names, rules, request)
+        return Steps(head, names, rules, request, Direct.if_possible(head, names, rules, request))
 
 
 # Planning costs more than suppressing a usual image's boxes, and a stream repeats its options.
