@@ -9,7 +9,7 @@ MICROMAMBA ?= micromamba
 WEB_RUNTIME := examples/web/node_modules/web.stamp
 CPP_LIBRARIES := $(CURDIR)/build/cpp-libraries
 KERNEL_TESTS := tests/reliability/test_fuzz_arrays.py tests/suppression tests/geometry tests/heads \
-	tests/test_lanes.py tests/test_threads.py tests/test_preprocessing.py
+	tests/test_direct.py tests/test_lanes.py tests/test_threads.py tests/test_preprocessing.py
 
 .PHONY: web cpp test-web test-cpp
 .PHONY: demo test test-bounds lint format bench clean

@@ -30,7 +30,7 @@ def clip(path, times=range(0, 1000, 100), *, shape=(48, 64), codec="libx264", **
     options = {"movflags": "+faststart"} if path.suffix == ".mp4" else {}
     with av.open(f"file:{path}", "w", container_options=options) as file:
         stream = file.add_stream(codec, 10)
-        stream.height, stream.width = shape
+        stream.codec_context.height, stream.codec_context.width = shape
         for name, value in settings.items():
             setattr(stream.codec_context, name, value)
         if prepare:
@@ -38,7 +38,7 @@ def clip(path, times=range(0, 1000, 100), *, shape=(48, 64), codec="libx264", **
         audio = sound and file.add_stream(sound, 48_000, layout="mono")
         for number, time in enumerate(times):
             frame = av.VideoFrame.from_ndarray(picture(number, shape, noise), "bgr24").reformat(
-                format=stream.pix_fmt,
+                format=settings["pix_fmt"],
                 interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,
                 dst_colorspace=matrix,
                 dst_color_range=settings.get("color_range", 1),

@@ -16,7 +16,7 @@ OPTIONS = [
     {},
     {"score_threshold": 0.0},
     {"score_threshold": 1.0},
-    {"class_agnostic": True, "overlap": "ios"},
+    {"class_agnostic": True},
     {"max_detections": 7, "iou_threshold": 0.9},
     {"max_detections": 0},
 ]

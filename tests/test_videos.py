@@ -65,7 +65,7 @@ def test_browsers_can_play_it(tmp_path):
     assert out.read_bytes().index(b"moov") < out.read_bytes().index(b"mdat")
     with av.open(out) as file:
         [stream], frame = file.streams, next(file.decode())
-        assert (stream.name, stream.profile, stream.pix_fmt) == ("h264", "High", "yuv420p")
+        assert (stream.name, stream.profile, frame.format.name) == ("h264", "High", "yuv420p")
     assert (frame.height, frame.width, frame.colorspace, frame.color_range) == (48, 64, 1, 1)
     luma = 16 + np.dot(RED, (0.0722, 0.7152, 0.2126)) * 219 / 255
     assert frame.to_ndarray()[6, 6] == pytest.approx(luma, abs=3)
