@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from boxcull import Transform, postprocess, postprocess_batch
-from boxcull.postprocessing import settle
+from boxcull.postprocessing import recognise, settle
 from boxcull.suppression.scan import CROWDED
 from tests.yolo_outputs import random_rows
 
@@ -84,6 +84,29 @@ def test_nan_in_a_later_image_of_a_batch_is_reported(channel, message):
     batch[2, channel, 2] = np.nan
     with pytest.raises(ValueError, match=message):
         postprocess_batch(batch)
+
+
+@pytest.mark.parametrize("anchors", [8, 525, 33_600])
+def test_a_head_that_was_fitted_to_another_input_size(anchors):
+    head = recognise(apart(1).T).head
+    rows = np.resize(apart(CROWDED + 100), (anchors, 84))
+    output = rows.T.copy()[None]
+    expected = by_steps(output, None, head="yolov8")
+    assert len(expected) == min(anchors, CROWDED + 100)
+    for found in (postprocess(output, head=head), *postprocess_batch(output, head=head)):
+        assert_same(found, expected)
+
+
+def test_a_head_that_was_fitted_to_more_classes():
+    output = apart(3)[:, :7].T.copy()
+    assert len(postprocess(output, head=recognise(apart(1).T).head)) == 3
+
+
+def test_float16_with_more_classes_than_16_bits_count():
+    output = np.zeros((1, 40_004, 16), np.float16)
+    output[0, :4], output[0, 4 + 33_000, 3] = 20, 0.9
+    found = postprocess(output, head="yolov8", class_names=list(map(str, range(40_000))))
+    assert found.class_ids.tolist() == [33_000]
 
 
 def test_results_pickle_and_outlast_later_calls():

@@ -28,6 +28,9 @@ def readings_of(clues: Clues) -> list[Reading]:
 
 def check_head(head: object) -> str | Head | None:
     """A head of the caller's own as it is, and a built-in one by its main name."""
+    if isinstance(head, Reading):
+        # As from `inspect_model`. It is fitted to one output's shapes, and kernels rely on those.
+        return head.name
     if head is None or isinstance(head, Head):
         return head
     if isinstance(head, str):

@@ -71,12 +71,17 @@ def as_bits(values: Array) -> Array:
     return values.view(_INTEGERS[values.itemsize])
 
 
+def suits_lanes(anchors: int, classes: int) -> bool:
+    """Whether `scan_channels` can take a table. For float16, it holds class ids in 16 bits."""
+    return anchors >= WIDTH and classes <= 1 << 15
+
+
 def promising(table: Table, score_floor: float, multi_label: bool) -> tuple[Indices, Indices]:
     """Anchors and classes, in that order, among which are all that score above the floor."""
     values, channels_first, first, classes, objectness = table
     bits, limits = as_bits(values), bit_limits(values.dtype, score_floor)
     found = np.empty((2, values.shape[channels_first]), np.int64)
-    if channels_first and values.shape[1] >= WIDTH:
+    if channels_first and suits_lanes(values.shape[1], classes):
         best = np.empty(found.size + BEST_MARGIN, bits.dtype)
         count = scan_channels(bits, first, classes, objectness, *limits, best, found)
     else:

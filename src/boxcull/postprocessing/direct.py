@@ -25,11 +25,12 @@ from boxcull.heads.scanning import (
     not_probabilities,
     scan_anchors,
     scan_channels,
+    suits_lanes,
 )
 from boxcull.heads.tasks import Task
 from boxcull.heads.yolo import Yolo
 from boxcull.jit import kernel
-from boxcull.lanes import WIDTH, item, put
+from boxcull.lanes import item, put
 from boxcull.names import ClassNames
 from boxcull.rules import Rules
 from boxcull.suppression.scan import CROWDED, ROOM, cull_unchecked
@@ -57,7 +58,7 @@ class Direct:
             return None
         is_usual = (
             head.output == 0
-            and head.anchors >= WIDTH
+            and suits_lanes(head.anchors, head.class_count)
             and not (request.multi_label or request.normalized)
             and rules.method == "greedy"
             and type(rules.overlap) is str

@@ -28,7 +28,7 @@ class Steps(NamedTuple):
     names: ClassNames
     rules: Rules
     request: Request
-    direct: Direct | None  # A quicker way to the same result, under these very rules.
+    direct: Direct | None  # Made from the fields above: `_replace` does not update it.
 
 
 class Plan:
