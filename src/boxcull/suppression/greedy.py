@@ -16,7 +16,7 @@ def greedy(pool: Pool, limit: int = NO_LIMIT) -> Indices:
     """The rows that survive, best first, up to `limit` of them."""
     (measure, corners), scores, class_ids, thresholds, rows = pool
     if type(measure) in (PlainIoU, BoxOverlap):
-        variant = measure.kind or None
+        variant = None if type(measure) is PlainIoU else measure.kind
         kept = scan_unchecked(variant, corners, scores, class_ids, thresholds, -np.inf, limit, rows)
         if kept is not None:
             return kept

@@ -79,11 +79,10 @@ def _strip_keys(scores: Floats, keys: Indices, index_bits: int) -> bool:
 
 @inline
 def rank_few(scores: Floats, rows: Indices, room: Indices) -> None:
-    """Sort rows with finite scores in place, best first, using room for five times as many and 32.
+    """Sort ascending rows by finite scores, in place, with room for five times as many and 32.
 
     Rows are dealt into buckets by score. A row's place in its bucket is the number of rows that
-    beat it: counting is quadratic, but a bucket rarely has more than one block of them, and there
-    is no branch to mispredict.
+    beat it: counting is quadratic, but buckets are small, and there is no branch to mispredict.
     """
     count = len(rows)
     worst, best = scores.dtype.type(np.inf), scores.dtype.type(-np.inf)
@@ -92,8 +91,10 @@ def rank_few(scores: Floats, rows: Indices, room: Indices) -> None:
         worst, best = minimum(score, worst), maximum(score, best)
     if not worst < best:
         return
-    # Halved, so that their difference cannot overflow.
-    first, last = _key(best) >> 1, _key(worst) >> 1
+    # Buckets are even in the logarithm of the height above a point just below the worst score,
+    # which suits both scores that crowd toward 0 and logits. In quarters, nothing overflows.
+    base = worst * 0.25 - (best * 0.25 - worst * 0.25) / 256
+    first, last = _key(best * 0.25 - base), _key(worst * 0.25 - base)
     spread, total = (count >> 1) / (last - first + 1), (count >> 1) + 1
     buckets, dealt, bounds = room[:count], room[count:], room[2 * count : 3 * count + 2]
     values = room[3 * count + 2 :].view(scores.dtype)
@@ -101,7 +102,7 @@ def rank_few(scores: Floats, rows: Indices, room: Indices) -> None:
     for bucket in range(total + 2):
         put(bounds, bucket, 0)
     for place in range(count):
-        key = _key(item(scores, item(rows, place))) >> 1
+        key = _key(item(scores, item(rows, place)) * 0.25 - base)
         put(buckets, place, np.int64((key - first) * spread))
     stops = bounds[1:]
     count_groups(buckets, None, count, stops)
