@@ -43,14 +43,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.report", description=__doc__)
     parser.add_argument("--results", type=Path, default=results.DEFAULT_PATH)
     parser.add_argument("--docs", type=Path, default=Path(__file__).parents[1] / "docs")
-    parser.add_argument("--prefix", help="fill the markers that start with this word, and no chart")
     arguments = parser.parse_args()
     saved = {name: row for name, row in results.load(arguments.results).items() if name in ROWS}
     if not saved:
         parser.error(f"{arguments.results} holds no results: run python -m benchmarks first")
     texts, page = blocks(saved), arguments.docs / "performance.md"
-    if arguments.prefix:
-        texts = {f"{arguments.prefix}-{name}": text for name, text in texts.items()}
     rewritten = re.sub(
         r"<!-- ([\w-]+) -->.*?<!-- /\1 -->",
         lambda found: (
@@ -64,7 +61,7 @@ def main() -> None:
     page.write_text(rewritten, encoding="utf-8")
     print(f"Wrote {page}")
     core = [(row, saved[row.name][0]) for row in SECTIONS["core"] if row.name in saved]
-    if core and not arguments.prefix:
+    if core:
         picture = arguments.docs / "images" / "speed.svg"
         picture.parent.mkdir(exist_ok=True)
         picture.write_text(chart.draw(core), encoding="utf-8")

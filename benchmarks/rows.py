@@ -147,6 +147,7 @@ SECTIONS: dict[str, list[Row]] = {
             race("ways_in:convert", Target(None, 1), count=300, inputs=64)),
         Row("convert-100k", "`convert_boxes`, 100,000 boxes",
             race("ways_in:convert", Target(None, 1), count=100_000, inputs=4)),
+        Row("iou-10", "`iou`, 10 x 10", race("iou:matrix", Target(None, 1), count=10, inputs=128)),
         Row("paired-100k", "`iou`, 100,000 pairs",
             race("ways_in:paired", Target(None, 1), count=100_000, inputs=4)),
     ],
