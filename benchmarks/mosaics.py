@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,8 +31,17 @@ def assets() -> Path:
 
 
 def mosaics(photos: slice, across: int) -> list[Mosaic]:
-    """Square grids of photos, taken in order of name, each letterboxed to the model's input."""
+    """Square grids of photos, taken in order of name, each letterboxed to the model's input.
+
+    With one across, the photos are left as they are.
+    """
     paths = sorted((assets() / "coco" / "images").glob("*.jpg"))[photos]
+    if across == 1:
+        images = [cv2.imread(str(path)) for path in paths]
+        return [
+            Mosaic(image, _truth(path, (0, 0), image.shape[1::-1]))
+            for path, image in zip(paths, images, strict=True)
+        ]
     return [_mosaic(paths[at : at + across**2], across) for at in range(0, len(paths), across**2)]
 
 
@@ -41,12 +51,16 @@ def _mosaic(paths: list[Path], across: int) -> Mosaic:
         photo, x, y = cv2.imread(str(path)), cell % across * SIDE, cell // across * SIDE
         pixels[y : y + SIDE, x : x + SIDE] = letterbox(photo)
         left, top, *size = fit(photo.shape)
-        labels = path.parents[1] / "labels" / f"{path.stem}.txt"
-        rows = np.array(labels.read_text().split() if labels.exists() else [], float).reshape(-1, 5)
-        centres, halves = rows[:, 1:3] * size + (x + left, y + top), rows[:, 3:] * size / 2
-        boxes = np.hstack([centres - halves, centres + halves])
-        truths.append(Detections(boxes, np.ones(len(rows)), rows[:, 0].astype(int)))
+        truths.append(_truth(path, (x + left, y + top), size))
     return Mosaic(pixels, Detections.concatenate(truths))
+
+
+def _truth(photo: Path, origin: Sequence[int], size: Sequence[int]) -> Detections:
+    labels = photo.parents[1] / "labels" / f"{photo.stem}.txt"
+    rows = np.array(labels.read_text().split() if labels.exists() else [], float).reshape(-1, 5)
+    centres, halves = rows[:, 1:3] * size + origin, rows[:, 3:] * size / 2
+    boxes = np.hstack([centres - halves, centres + halves])
+    return Detections(boxes, np.ones(len(rows)), rows[:, 0].astype(int))
 
 
 class RecordedDetector:

@@ -1,4 +1,4 @@
-"""What tiles and scales gain on mosaics of labelled photos, beside the peers' merges."""
+"""What tiles and scales gain on labelled photos and their mosaics, beside the peers' merges."""
 
 import argparse
 import contextlib
@@ -86,7 +86,11 @@ def compare_scales(images: list[Mosaic], detector: RecordedDetector) -> None:
 
 
 def main() -> None:
-    parts = {"tiles": (compare_merges, 4), "scales": (compare_scales, 2)}
+    parts = {
+        "tiles": (compare_merges, 4),
+        "scales": (compare_scales, 2),
+        "photos": (compare_scales, 1),
+    }
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.tiling_accuracy", description=__doc__
     )

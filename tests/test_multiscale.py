@@ -79,6 +79,38 @@ def test_an_object_that_one_view_sees_keeps_its_score(merge):
     assert list(MultiScale(only_enlarged, merge=merge)(IMAGE)) == [((0, 0, 10, 10), 0.3, 0, "0")]
 
 
+def test_a_fragment_that_scores_higher_does_not_replace_the_whole_object():
+    def surer_of_parts(image):
+        """The object fills the middle of the picture, and a tile sees another shape in it."""
+        height, width = image.shape[:2]
+        if (height, width) == IMAGE.shape[:2]:
+            return Detections([[60, 10, 140, 110]], [0.6])
+        return Detections([[30, 1, width - 1, height - 1]], [0.9])
+
+    surer_of_parts.input_shape = 64, 64
+    assert list(MultiScale(surer_of_parts)(IMAGE)) == [((60, 10, 140, 110), 0.6, 0, "0")]
+
+
+@pytest.mark.parametrize("scales", [(3,), (0.5, 3)])
+def test_fragments_are_joined_where_no_lower_scale_is_near(scales):
+    def only_in_tiles(image):
+        found = Bar()(image)
+        return found[: len(found) * (image.shape[0] < len(IMAGE))]
+
+    only_in_tiles.input_shape = 64, 64
+    assert MultiScale(only_in_tiles, scales)(IMAGE).boxes.tolist() == Bar()(IMAGE).boxes.tolist()
+
+
+@pytest.mark.parametrize(("photo", "label"), [(785, "person"), (1818, "zebra")])
+@pytest.mark.parametrize("wrap", [MultiScale, lambda detector: boxcull.Tiled(detector, (266, 400))])
+def test_a_large_object_in_a_real_photo_stays_whole(assets, photo, label, wrap):
+    detector = Detector(assets / "models" / "yolov8n.onnx", classes=[label], score_threshold=0.4)
+    path = assets / "coco" / "images" / f"{photo:012}.jpg"
+    plain, found = detector(path), wrap(detector)(path)
+    assert len(found) == len(plain) == 1
+    assert boxcull.iou(plain.boxes[0], found.boxes[0]) > 0.8
+
+
 def test_the_merge_follows_the_detectors_options():
     def neighbours(image):
         return Detections([[0, 0, 100, 100], [25, 0, 125, 100]], [0.9, 0.8])

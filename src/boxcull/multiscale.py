@@ -22,6 +22,8 @@ with requires("images"):
 
 _PADDING = 114
 _REMOVING = None, "greedy", "merge"
+# What no tile holds whole is wider than their overlap, so a scale this much lower still sees it.
+_REACH = 4
 _SMALLEST, _LARGEST = 0.1, 16
 
 
@@ -99,7 +101,9 @@ class MultiScale(Wrapper):
             if resizes_itself and scale > 1:
                 agnostic = self.options.get("class_agnostic")
                 tiled = Tiled(self.detector, inverse, whole_image=False, class_agnostic=agnostic)
-                yield tiled(pixels)
+                # Part of an object can outscore all of it, and would take its place in the merge.
+                is_covered = any(scale / _REACH <= other < scale for other in self.scales)
+                yield tiled._detect(pixels, whole_only=is_covered)
                 continue
             if resizes_itself:
                 transform = Transform(shape, inverse, shape)

@@ -20,8 +20,10 @@ from boxcull.options import SuppressionOptions, check_options
 from boxcull.rules import candidates_for
 from boxcull.suppression.stitching import Stitches, Views, stitch
 
-# A model ends a cut object's box about this near to the edge, as a share of the tile's side.
-_CUT_MARGIN = 4 / 640
+# A model ends a cut object's box about this near to the edge, as a share of the tile's longer side,
+# which sets the size of the model's pixels. It is furthest off where it sees padding beyond.
+_CUT_MARGIN = 8 / 640
+_WIDEST_MARGIN = 1 / 20  # Of a strip's own width.
 _OUTWARD = np.array((-1, -1, 1, 1))
 _PLAIN_COLUMNS = "boxes", "scores", "class_ids"
 _NO_MASKS = Masks.from_crops([], [], (1, 1))
@@ -50,7 +52,17 @@ def merge_tiles(
     for part in parts:
         require_detections(part, "merge_tiles", "Detections(boxes, scores, class_ids)")
     check_merge_options(options)
-    places, shape = _as_windows(windows, len(parts), image_shape)
+    return merge_checked(parts, *_as_windows(windows, len(parts), image_shape), options)
+
+
+def merge_checked(
+    parts: list[Detections],
+    places: Indices,
+    shape: Shape,
+    options: SuppressionOptions,
+    whole_only: bool = False,
+) -> Detections:
+    """`merge_tiles`, which may leave out every detection that a tile's edge cut."""
     both, tiles = _gathered(parts, places, shape)
     rules = rules_for(both, options, "merge_tiles")
     scores, class_ids = for_kernel(both.scores), for_kernel(both.class_ids)
@@ -59,6 +71,9 @@ def merge_tiles(
     frames = getattr(measure, "frames", np.empty((0, 6)))
     masks: Any = (_NO_MASKS if both.masks is None else both.masks).shapes(nested=False).measure
     views = Views(boxes, tiles, _cuts(boxes, places, tiles, shape), places, frames, masks)
+    if whole_only:
+        rows = np.arange(len(scores)) if pool.rows is None else pool.rows
+        pool = pool._replace(rows=rows[views.cuts[rows] == 0])
     rows, stitches = stitch(pool, views)
     return _assembled(both, rows[: rules.max_detections], stitches, views)
 
@@ -123,7 +138,9 @@ def _unscaled(found: Detections, window: list[int]) -> Detections:
 
 
 def _cuts(boxes: Floats, windows: Indices, tiles: Indices, image_shape: Shape) -> Indices:
-    margins = np.maximum(np.tile(windows[:, 2:] - windows[:, :2], 2) * _CUT_MARGIN, 1)
+    sides = np.tile(windows[:, 2:] - windows[:, :2], 2)
+    usual = sides.max(axis=1, keepdims=True) * _CUT_MARGIN
+    margins = np.maximum(np.minimum(usual, sides * _WIDEST_MARGIN), 1)
     inner = windows != (0, 0, image_shape[1], image_shape[0])
     lines = np.where(inner, windows * _OUTWARD - margins, np.inf) * _OUTWARD
     cuts = np.empty(len(boxes), INT64)

@@ -12,7 +12,7 @@ from boxcull.media.images import Pixels
 from boxcull.media.rasters import Raster, open_raster
 from boxcull.options import SuppressionOptions
 from boxcull.tiling.grid import overlap_pixels, tile_windows
-from boxcull.tiling.merging import check_merge_options, merge_tiles
+from boxcull.tiling.merging import check_merge_options, merge_checked
 from boxcull.tiling.wrapping import Detect, Wrapper
 
 with requires("images"):
@@ -54,6 +54,9 @@ class Tiled(Wrapper):
         self.whole_image = as_flag(whole_image, "whole_image")
 
     def __call__(self, image: Any) -> Detections:
+        return self._detect(image)
+
+    def _detect(self, image: Any, whole_only: bool = False) -> Detections:
         with open_raster(image, self.channel_order) as raster:
             shape = raster.shape
             windows = tile_windows(shape, self.tile_shape, self.tile_overlap)
@@ -63,7 +66,7 @@ class Tiled(Wrapper):
         if overview:
             found[-1] = found[-1].replace(image_shape=overview.pixels.shape)
             windows = np.vstack([windows, (0, 0, shape[1], shape[0])])
-        return merge_tiles(found, windows, shape, **self.options)
+        return merge_checked(found, windows, shape, self.options, whole_only)
 
 
 class _Overview:
