@@ -42,17 +42,19 @@ class Recording(NamedTuple):
     steps: Steps
     transform: Transform
     options: dict[str, Any]
+    shapes: tuple[tuple[int, ...], ...]  # Of the outputs.
 
     @classmethod
     def of(cls, output: Any, transform: Transform, options: Any) -> Self:
         """Decode an output as `postprocess` would with these options, but down to a low score."""
         outputs = one_image(output)
-        planned = plan(tuple(each.shape for each in outputs), transform.input_shape, options)
+        shapes = tuple(each.shape for each in outputs)
+        planned = plan(shapes, transform.input_shape, options)
         outputs = as_real(outputs, planned.quantization)
         steps = planned.steps_for(outputs)
         floor = min(LOW_SCORE, lowest(steps.rules.score_threshold))
         steps = steps._replace(request=steps.request._replace(score_floor=floor))
-        return cls(steps.head.decode(outputs, steps.request), steps, transform, options)
+        return cls(steps.head.decode(outputs, steps.request), steps, transform, options, shapes)
 
     def trimmed(self, masks: bool = False) -> Self:
         """Without what suppression does not look at. Masks hold on to the whole output."""
@@ -69,8 +71,8 @@ class Recording(NamedTuple):
 
     def rules(self, **changes: Any) -> Rules:
         """The rules that a Detector would follow, were these options changed."""
-        options = self.options | changes | {"head": self.steps.head, "keypoint_shape": None}
-        return plan((), self.transform.input_shape, options).steps_for(()).rules
+        planned = plan(self.shapes, self.transform.input_shape, self.options | changes)
+        return (planned.settled or planned._steps_with(self.steps.head)).rules
 
     def detections(self, rules: Rules) -> Detections:
         return finish(self.found, self.steps._replace(rules=rules), self.transform)
