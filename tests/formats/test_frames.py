@@ -2,9 +2,10 @@
 
 import pickle
 
+import numpy as np
 import pytest
 
-from boxcull import Detections, Record, read_detections, write_detections
+from boxcull import Detections, Masks, Record, read_detections, write_detections
 from boxcull.cli import main
 
 PAIR = Detections([[0, 1, 10, 21], [1, 1, 11, 21]], [0.75, 0.5], track_ids=[7, 2])
@@ -90,3 +91,10 @@ def test_nms_keeps_frames_apart(tmp_path, name, format):
         assert main(["nms", str(tmp_path / name), "-o", str(kept)]) == 0
         left = [(r.frame, r.detections.track_ids.tolist()) for r in read_detections(kept)]
         assert left == [(2, [7]), (4, [2])]
+
+
+def test_mot_holds_the_boxes_of_masks_and_keypoints(tmp_path):
+    masks = Masks.from_dense(np.ones((2, 30, 30), bool))
+    found = PAIR.replace(masks=masks, keypoints=np.ones((2, 1, 2)), image_shape=(30, 30))
+    write_detections(tmp_path / "a.txt", [Record("a.mp4", found, 2)], "mot")
+    assert (tmp_path / "a.txt").read_text().splitlines() == MOT.splitlines()[:2]

@@ -8,7 +8,7 @@ import numpy as np
 
 from boxcull.detections import Detections
 from boxcull.formats.protocol import Document, Encoder, Kept, Source, revisions
-from boxcull.formats.records import Record, as_text, geometries_of, located
+from boxcull.formats.records import Record, as_text, located
 
 _COLUMNS = ("frame", "id", "left", "top", "width", "height", "score")
 _NO_ID = -1
@@ -103,8 +103,6 @@ class MotEncoder(Encoder):
             raise ValueError('format="mot" is for the frames of a video: use format="jsonl"')
         if record.path != self._first.path:
             raise ValueError('format="mot" holds one video: for several, use format="jsonl"')
-        if len(found) and (lost := geometries_of(found)):
-            raise ValueError(f'format="mot" cannot hold {" or ".join(lost)}: use format="jsonl"')
         ids = [_NO_ID] * len(found) if found.track_ids is None else found.track_ids.tolist()
         return "".join(
             f"{record.frame + 1},{track_id},{','.join(cells.values())},-1,-1,-1\n"
