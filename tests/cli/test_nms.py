@@ -108,3 +108,30 @@ def test_detect_writes_every_format(run, flags):
     expected = boxcull.Detector("model.onnx")("photo.png")
     np.testing.assert_allclose(found.boxes, expected.boxes, atol=1e-4)
     assert found.labels == expected.labels
+
+
+def test_the_columns_that_keep_rows_apart_are_named(run):
+    Path("in.csv").write_text("camera,x1,y1,x2,y2,score,art\n1,0,0,9,9,.5,a\n1,0,0,9,9,.6,b\n")
+    assert run("nms in.csv").notes[1:] == [
+        'All rows were taken as one class: if a column tells it, name it "class".',
+        "Took the image from 'camera'.",
+        "These columns keep no rows apart: 'art'.",
+    ]
+
+
+def test_a_backslash_in_a_name_costs_no_labels(run):
+    Path("images/back").mkdir(parents=True)
+    names = ["back/slash", "back\\slash", "slash"]
+    for name in names:
+        Path(f"images/{name}.png").write_bytes(Path("photo.png").read_bytes())
+    assert run("detect images -m model.onnx -o labels/").status == 0
+    assert sorted(Path("labels").rglob("*.txt")) == [Path(f"labels/{name}.txt") for name in names]
+    assert json.loads(run("evaluate images -m model.onnx -l labels --json").out)["f1"] == 1
+    Path("labels/back\\slash.txt").unlink()
+    assert [bool(len(found)) for _, found in read_detections("labels")] == [True, False, True]
+
+
+def test_a_name_from_windows_gives_its_last_part(run):
+    found = Detections([[0, 0, 5, 5]], [1], image_shape=(9, 9))
+    write_detections("labels/", [("C:\\photos\\a.jpg", found)])
+    assert Path("labels/a.txt").exists()

@@ -58,6 +58,15 @@ def test_files_as_people_save_them(read, text):
         (CLEAN.replace("0,0,4", "9,0,4"), "line 3: x2 is '4', less than x1"),
         ("x1;y1;x2;y2;score\n0;0;1.234;5,5;0,5\n", "line 2: x2 is '1.234'.*thousands"),
         ("x1;y1;x2;y2;score\n0;0;1,234;5;1\n", "line 2: x2 is '1,234'.*thousands"),
+        ('x1,y1,x2,y2,score\n"1,000",0,"1,010",10,0.9\n', "line 2: x1 is '1,000'.*thousands"),
+        ('x1,y1,x2,y2,score\n0,0,"1,010.5",10,0.9\n', "line 2: x2 is '1,010.5'.*thousands"),
+        ("x1;y1;x2;y2;score\n1.000;0;1.010;10;0,9\n", "line 2: x1 is '1.000'.*thousands"),
+        ("x1,y1,x2,y2,x3,y3,x4,y4,score,class\n", "four corners"),
+        ("x0,y0,x1,y1,x2,y2,x3,y3,score\n", "four corners"),
+        ("xtl,ytl,xtr,ytr,xbr,ybr,xbl,ybl,score\n", "four corners"),
+        ("left,top,width,height,rotation,score\n", "suggests rotated boxes"),
+        ("x1,y1,x2,y2,score,species,type\n", "'species' or 'type' may be the class"),
+        ("x1,y1,x2,y2,score,name,type\n", "'name' or 'type' may be the class"),
         ("x,y,w,h,score\n", "top left or at its centre"),
         ("cx,cy,w,h,angle,score\n", "suggests rotated boxes"),
         ("x1,y1,x2,y2\n", "no column holds the scores"),
@@ -91,3 +100,62 @@ def test_no_formula_is_written(tmp_path, text):
         [row] = csv.DictReader(file)
     assert (row["path"], row["label"], row["x1"]) == (f"'{text}", f"'{text}", "-1.0")
     assert read_detections(tmp_path / "a.csv") == records
+
+
+def two_rows(header, first, second):
+    return f"x1,y1,x2,y2,score,{header}\n0,0,9,9,.9,{first}\n0,0,9,9,.8,{second}\n"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("pred_class", "Predicted Class", "detection_class", "objClass", "label_pred", "object"),
+        *("type", "species", "object_name", "defect_type", "vehicle_class", "prediction"),
+    ],
+)
+def test_a_class_column_is_known_by_its_words(read, name):
+    [(_, found)] = read(two_rows(name, "cat", "dog"))
+    assert list(found.labels) == ["cat", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("type,class", "pet,cat", "pet,dog"),
+        ("label,pred_label", "fox,cat", "fox,dog"),
+        ("species_id,species", "3,cat", "5,dog"),
+        ("name,species", "a.jpg,cat", "a.jpg,dog"),
+    ],
+)
+def test_the_likeliest_class_column_wins(read, header, first, second):
+    [(_, found)] = read(two_rows(header, first, second))
+    assert list(found.labels) == ["cat", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("video,time", "v.mp4,0.0", "v.mp4,0.1"),
+        ("file,Timestamp (ms)", "v.mp4,0", "v.mp4,40"),
+        ("clip,frame_num", "v,1", "v,2"),
+        ("fname,camera", "a,1", "b,1"),
+        ("source_image,cam_id", "a,1", "a,2"),
+        ("anything,camera", "a.jpg,1", "b.JPG,1"),
+        ("name,class", "a.jpg,cat", "b.jpg,cat"),
+    ],
+)
+def test_an_image_column_is_known_by_its_words_or_its_files(read, header, first, second):
+    assert len(read(two_rows(header, first, second))) == 2
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("object_id,class_score,true_class,file_type", "1,.5,a,a", "2,.6,b,b"),
+        ("crop_path,file_size", "1.jpg,1", "2.jpg,2"),
+        ("filename,timestamp", "a.jpg,1.01", "a.jpg,1.02"),
+    ],
+)
+def test_a_detections_own_columns_keep_no_rows_apart(read, header, first, second):
+    [(_, found)] = read(two_rows(header, first, second))
+    assert found.class_ids.tolist() == [0, 0]

@@ -89,8 +89,8 @@ def nms(
     where = "" if output in (None, "-") else f", and wrote {output}"
     unit = "frame" if any(record.frame is not None for record in document.records) else "image"
     note(f"Kept {after:,} of {before} in {counted(len(kept), unit)}{where}")
-    if given == "csv" and document.extras and [r.path for r in document.records] == [None]:
-        note('All rows were taken as one image: if a column tells images apart, name it "image".')
+    for line in document.notes:
+        note(line)
 
 
 def _is_like(output: Path, file: Path, format: str) -> bool:

@@ -6,7 +6,7 @@ from boxcull.coco_names import COCO_CATEGORY_NAMES, COCO_NAMES
 from boxcull.formats import annotations
 from boxcull.formats.json_text import Items
 from boxcull.formats.protocol import Document, Encoder, Kept, Source
-from boxcull.formats.records import Labels, Record, file_of, located, name_of
+from boxcull.formats.records import Labels, Record, located, name_of, stem_of
 from boxcull.names import NO_NAMES, ClassNames
 
 _COCO_CLASSES = frozenset(COCO_NAMES.values())
@@ -48,7 +48,7 @@ class ResultsEncoder(Encoder):
 
     def add(self, record: Record) -> bytes:
         name = name_of(record, "coco-results")
-        stem = file_of(name).stem
+        stem = stem_of(name)
         image_id: object = int(stem) if stem.isdecimal() else stem
         if self._known:
             image_id = self._known.find(name).image_id

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from boxcull.formats.yolo_folder import IMAGE_SUFFIXES
+
 # What boxcull writes first. The rest follow where the detections have them.
 OWN = ("image_id", "path", "x1", "y1", "x2", "y2", "score", "class_id", "label")
 SHAPE = ("image_height", "image_width")
@@ -30,18 +32,35 @@ _LAYOUTS = (
     (None, ("x", "y", *_SIZE)),
 )
 _SCORE = "score scores confidence conf probability prob confidencescore detectionscore"
-_CLASS = (
-    "classid classidx classindex categoryid labelid class cls classes label labels classname "
-    "labelname classlabel categoryname category name"
+
+# A name is a noun with words around it. Each space parts two patterns, the likelier first.
+_ID = "(id|idx|index|no|nr|num|number)"
+_SORT = "(class(es)?|cls|labels?|category|cat)"
+_PREDICTED = "(pred|predicted|prediction|det|detected|detection|obj|object|top|top1|best)"
+_PREDICTED_CLASS = f"{_PREDICTED}+{_SORT}+({_ID}|name)? {_SORT}+({_ID}|name)?{_PREDICTED}"
+_CLASS = f"class{_ID} {_SORT}{_ID} class(es)?|cls labels? {_SORT}+name {_SORT}+"
+_STILL = "(image|img|im|photo|picture|pic|frame)"
+_SERIES = "(video|vid|movie|clip|sequence|seq|camera|cam|page|slide|slice|scene)"
+# Words that mean the class only in a file that has no plainer one.
+_KIND = (
+    f"(?!{_STILL}|{_SERIES}|file|source|model|data|shape|geom|gt|true|ground|actual|num|nclass)"
+    f".*(class|label|category|species|taxon|type|kind|tag)({_ID}|name)? {_PREDICTED}+(name)?"
 )
+_SOURCE = "(source|src|input|orig|original|full|rel|relative|abs|absolute|base)?"
+_FILE = "(file|f?path|f?name|url|uri|stem)"
 _IMAGE_NAME = (
-    "path imagepath filepath imgpath image img file filename imagename imgname imagefile "
-    "imagefilename imageurl photo picture"
+    f"{_SOURCE}(?!frame){_STILL}?(file|f)?path {_SOURCE}(?!frame){_STILL} "
+    f"{_SOURCE}{_STILL}{_FILE}+ (?!name$|stem$){_SOURCE}{_FILE}+"
 )
-_IMAGE_KEY = (
-    "imageid imgid imageindex frame frameid frameidx frameindex framenumber frameno video videoid "
-    "videoname camera cameraid page"
+_IMAGE_KEY = f"{_SOURCE}({_STILL}|file){_ID} frame(count)? {_SOURCE}{_SERIES}({_ID}|{_FILE}+)?"
+_TIME = (
+    f"({_STILL}|{_SERIES}|capture)?(date|time|timestamp|datetime|timecode|pts|ts|t|seconds?|secs?)"
+    "(s|ms|us|ns|m?secs?|seconds|utc)?"
 )
+# Files that may belong to one detection, or lie within one image.
+_PART = ".*(crop|mask|thumb|chip|patch|tile|out|save).*"
+_THIRD_CORNER = "x3 xtr", "y3 ytr"
+_ROTATED = "give those in a column rotated_box, as [cx, cy, width, height, radians]"
 _ANGLE = "angle theta rotation r"
 
 
@@ -67,7 +86,38 @@ def _plain(name: str) -> str:
 
 def _places(header: Sequence[str], aliases: str) -> list[int]:
     names = [_plain(name) for name in header]
-    return [at for alias in aliases.split() for at, name in enumerate(names) if name == alias]
+    found = (
+        at
+        for alias in aliases.split()
+        for at, name in enumerate(names)
+        if re.fullmatch(alias, name)
+    )
+    return list(dict.fromkeys(found))
+
+
+def _class_columns(header: Sequence[str], images: list[int], own: bool) -> list[int]:
+    plain = _CLASS if own else f"{_PREDICTED_CLASS} {_CLASS}"
+    is_plain = bool(_places(header, plain))
+    classes = [
+        at for at in _places(header, f"{plain if is_plain else _KIND} name") if at not in images
+    ]
+    ids = set(_places(header, f".*{_ID}")).intersection(classes)
+    for rivals in () if is_plain else (ids, set(classes) - ids):
+        if len(rivals) > 1:
+            names = " or ".join(repr(header[at]) for at in sorted(rivals))
+            raise ValueError(f'{names} may be the class: name one column "class"')
+    return classes
+
+
+def _image_columns(header: Sequence[str], row: Sequence[str | None]) -> list[int]:
+    suffixes = tuple(IMAGE_SUFFIXES)
+    photos = [at for at, cell in enumerate(row) if (cell or "").strip().lower().endswith(suffixes)]
+    others = _places(header, f"{_PART} {_PREDICTED_CLASS} {_CLASS}")
+    names = _places(header, _IMAGE_NAME) or [at for at in photos if at not in others][:1]
+    images = list(dict.fromkeys(names + _places(header, _IMAGE_KEY)))
+    # Beside a photo or a frame, a time may be that of writing each row.
+    is_settled = {*photos, *_places(header, f"{_STILL}{_ID}|frame")}.intersection(images)
+    return images if is_settled else images + _places(header, _TIME)
 
 
 def find_box(header: Sequence[str]) -> tuple[str | None, list[list[int]]] | None:
@@ -77,7 +127,9 @@ def find_box(header: Sequence[str]) -> tuple[str | None, list[list[int]]] | None
     return None
 
 
-def read_header(header: Sequence[str], box_format: str | None) -> Columns:
+def read_header(
+    header: Sequence[str], first_row: Sequence[str | None], box_format: str | None
+) -> Columns:
     def only(places: list[int]) -> int:
         if len(places) > 1:
             raise ValueError(
@@ -85,6 +137,11 @@ def read_header(header: Sequence[str], box_format: str | None) -> Columns:
             )
         return places[0]
 
+    if all(corner := [_places(header, aliases) for aliases in _THIRD_CORNER]):
+        raise ValueError(
+            f"{header[corner[0][0]]!r} suggests the four corners of rotated boxes: {_ROTATED}, "
+            "and in place of the corners their bounds xmin, ymin, xmax, ymax"
+        )
     named, places = find_box(header) or (None, [])
     box = [only(each) for each in places]
     names = ", ".join(header[at].strip() for at in box)
@@ -95,19 +152,19 @@ def read_header(header: Sequence[str], box_format: str | None) -> Columns:
         )
     if named and box_format not in (None, named):
         raise ValueError(f"the columns {names} are {named}, not {box_format}: rename them")
-    if named == "cxcywh" and not box_format and (angles := _places(header, _ANGLE)):
+    if named != "xyxy" and not box_format and (angles := _places(header, _ANGLE)):
         raise ValueError(
-            f"{header[angles[0]]!r} suggests rotated boxes: give those in a column rotated_box, "
-            'as [cx, cy, width, height, radians], or pass box_format="cxcywh" for upright ones'
+            f"{header[angles[0]]!r} suggests rotated boxes: {_ROTATED}, "
+            f'or pass box_format="{named}" for upright ones'
         )
     if not (scores := _places(header, _SCORE)):
         raise ValueError("no column holds the scores: name one score or confidence")
-    classes = _places(header, _CLASS)
-    images = _places(header, f"{_IMAGE_NAME} {_IMAGE_KEY}")
-    for at in classes + images:
-        only(_places(header, _plain(header[at])))
-    shape = [_places(header, _plain(name)) for name in SHAPE]
     own = tuple(header[: len(OWN)]) == OWN
+    images = _image_columns(header, first_row)
+    classes = _class_columns(header, images, own)
+    for at in classes + images:
+        only(_places(header, _plain(header[at])) or [at])
+    shape = [_places(header, _plain(name)) for name in SHAPE]
     # In other people's files, these names may stand for anything.
     wanted = OPTIONAL if own else {"rotated_boxes": OPTIONAL["rotated_boxes"]}
     return Columns(

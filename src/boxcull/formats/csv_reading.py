@@ -1,6 +1,6 @@
 """A CSV file's rows as detections, and the same rows back once some have been suppressed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,11 +24,12 @@ with requires("files"):
 def read(source: Source) -> Document:
     sheet = Sheet(source.content, source.path)
     with located(source.path, f"line {sheet.header_line}"):
-        columns = read_header(sheet.header, source.box_format)
+        first_row = next(sheet.cells.head(1).iter_rows(), ())
+        columns = read_header(sheet.header, first_row, source.box_format)
     values = sheet.numbers([*columns.box, columns.score])
     filled = _check_numbers(sheet, columns, values)
     values[~filled] = 0
-    class_ids, names, used = _read_classes(sheet, columns, filled)
+    class_ids, names, used, has_ids = _read_classes(sheet, columns, filled)
     with located(source.path):
         boxes = convert_boxes(values[:, :4], columns.box_format, "xyxy")
         everything = Detections(boxes, values[:, 4], class_ids, class_names=names)
@@ -74,7 +75,28 @@ def read(source: Source) -> Document:
     held |= set(columns.moment)
     held |= set(columns.images if columns.own else columns.images[:1])
     extras = [name for at, name in enumerate(sheet.header) if at not in held and name.strip()]
-    return Document(records, answer, extras)
+    notes = [] if columns.own else _account(sheet.header, used, columns.images, held)
+    return Document(records, answer, extras, notes, "found" if has_ids else "only")
+
+
+def _account(header: list[str], classes: list[int], images: list[int], held: set[int]) -> list[str]:
+    """Which columns keep rows apart, since a header leaves room for a wrong guess."""
+
+    def listed(places: Iterable[int]) -> str:
+        return ", ".join(repr(header[at].strip()) for at in places)
+
+    rest = listed(
+        at for at, name in enumerate(header) if name.strip() and at not in {*held, *images}
+    )
+    notes = []
+    for role, places in (("class", classes), ("image", images)):
+        if places:
+            notes.append(f"Took the {role} from {listed(places)}.")
+        elif rest:
+            notes.append(
+                f'All rows were taken as one {role}: if a column tells it, name it "{role}".'
+            )
+    return notes + [f"These columns keep no rows apart: {rest}."] * bool(rest)
 
 
 def _check_numbers(sheet: Sheet, columns: Columns, values: Floats) -> Array:
@@ -105,8 +127,11 @@ def _texts(sheet: Sheet, columns: Columns, column: int) -> pl.Series:
 
 def _read_classes(
     sheet: Sheet, columns: Columns, filled: Array
-) -> tuple[Indices | None, ClassNames, list[int]]:
-    """Ids from the first column of whole numbers, and names from the first other one."""
+) -> tuple[Indices | None, ClassNames, list[int], bool]:
+    """Ids from the first column of whole numbers, and names from the first other one.
+
+    Also the columns that were used, and whether the ids are the file's own.
+    """
     ids = labels = None
     used: list[int] = []
     for column in columns.classes:
@@ -121,7 +146,11 @@ def _read_classes(
             numbers = distinct.str.replace(r"[.,]0*$", "").cast(pl.Int64, strict=False)
             whole = texts.replace_strict(distinct, numbers)
         if not used:
-            sheet.require(present | ~filled, column, "where a class belongs: fill it in")
+            sheet.require(
+                present | ~filled,
+                column,
+                "where a class belongs: fill it in, or rename this column if it is no class",
+            )
         if ids is None and (whole.is_not_null().to_numpy() | ~filled).all():
             ids = whole.fill_null(0)
         elif labels is None:
@@ -130,7 +159,8 @@ def _read_classes(
             continue
         used.append(column)
     if labels is None:
-        return None if ids is None else ids.to_numpy(), NO_NAMES, used
+        return None if ids is None else ids.to_numpy(), NO_NAMES, used, True
+    has_ids = ids is not None
     if ids is None:
         names = labels.filter(filled).unique(maintain_order=True)
         ids = labels.replace_strict(names, range(len(names)), default=0, return_dtype=pl.Int64)
@@ -145,7 +175,7 @@ def _read_classes(
             sheet.refuse(row, label_column, f"{cause}, or rename this column if it is no class")
     if len(used) > 1:  # A class with no name has its id as its label.
         table = {class_id: name for class_id, name in table.items() if name != str(class_id)}
-    return ids.to_numpy(), ClassNames(table), used
+    return ids.to_numpy(), ClassNames(table), used, has_ids
 
 
 def _images(sheet: Sheet, columns: Columns) -> list[tuple[str | None, Indices]]:

@@ -134,13 +134,16 @@ class Sheet:
         def matching(pattern: str) -> Array:
             return texts.select(pl.all().str.contains(pattern).fill_null(False)).to_numpy()
 
-        commas = matching(",")
+        def all_group(cells: Array, mark: str) -> bool:
+            pattern = rf"^[+\-]?[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+([^{mark}0-9][0-9]*)?$"
+            return bool(cells.any() and (cells == matching(pattern)).all())
+
+        commas, points = matching(","), matching(r"\.")
         self._comma = bool(commas.any())
-        grouped = matching(r"^[+\-]?[1-9][0-9]{0,2}(,[0-9]{3})+$")
-        points = matching(r"\.")
-        if self._comma and (points.any() or (commas == grouped).all()):
-            # The rarer mark is likely the mistaken one.
-            odd = points if 0 < points.sum() < commas.sum() else commas
+        if self._comma and (points.any() or all_group(commas, ",")):
+            # The mistaken mark is likely one that always parts thousands, or else the rarer.
+            blames_points = all_group(points, ".") or points.sum() < commas.sum()
+            odd = points if blames_points and not all_group(commas, ",") else commas
             row, at = np.argwhere(odd)[0].tolist()
             cause = "where the mark may part decimals or thousands"
             self.refuse(row, columns[at], f"{cause}: use one decimal mark, and none for thousands")

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from boxcull.detections import Detections
 from boxcull.formats import coco
 from boxcull.formats.continuing import continued_file, require_same
-from boxcull.formats.protocol import Encoder, Source
+from boxcull.formats.protocol import Document, Encoder, Source
 from boxcull.formats.records import ImageFiles, Labels, PathLike, Record
 from boxcull.formats.table import (
     FORMATS,
@@ -40,10 +40,17 @@ def read_detections(
         dataset: For COCO results, the dataset that names their images and categories.
         box_format: For the plain form, and for a CSV file whose header leaves it open.
     """
-    source = Source(Path(path), images, as_dataset(dataset), box_format)
+    return read_document(
+        Source(Path(path), images, as_dataset(dataset), box_format), format
+    ).records
+
+
+def read_document(source: Source, format: str | None) -> Document:
     format = format_to_read(source, format)
-    require_use([format], images=images, dataset=dataset, box_format=box_format)
-    return FORMATS[format].read(source).records
+    require_use(
+        [format], images=source.images, dataset=source.dataset, box_format=source.box_format
+    )
+    return FORMATS[format].read(source)
 
 
 def write_detections(

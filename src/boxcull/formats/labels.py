@@ -29,10 +29,14 @@ def read_labels(path: PathLike, images: ImageFiles | None = None, *, masks: bool
         )
     if path.suffix.lower() == ".json" or (path.is_file() and path.suffix.lower() != ".txt"):
         return coco.read_dataset(path, Source(path).json, masks)
+    folder = yolo.read_folder(Source(path, images, masks=masks), strays=True)
     labelled = [
         LabelledImage(
-            str(name), found.replace(scores=np.ones(len(found))), np.zeros(len(found), bool)
+            str(name),
+            found.replace(scores=np.ones(len(found))),
+            np.zeros(len(found), bool),
+            has_file=at not in folder.unlisted,
         )
-        for name, found in yolo.read_folder(Source(path, images, masks=masks), strays=True).records
+        for at, (name, found) in enumerate(folder.records)
     ]
     return Labels(labelled[0].detections.class_names, labelled)

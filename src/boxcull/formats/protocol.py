@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from boxcull.arrays import Indices
 from boxcull.detections import Detections
@@ -49,11 +49,17 @@ class Document(NamedTuple):
         records: One for each image.
         answer: Gives the file again, with only what was kept of each record.
         extras: The names of the columns or keys that the records do not hold.
+        notes: How the file was understood, where it leaves room for doubt.
+        naming: Whether it names all classes, or those found; or has only names, and no ids.
+        unlisted: The places of the images that have a record, but no file in a YOLO folder.
     """
 
     records: list[Record]
     answer: Callable[[Sequence[Kept]], Content]
     extras: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    naming: Literal["all", "found", "only"] = "all"
+    unlisted: frozenset[int] = frozenset()
 
 
 class Encoder:

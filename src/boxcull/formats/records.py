@@ -4,9 +4,9 @@ import contextlib
 import math
 import operator
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from numbers import Integral, Real
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from boxcull.arrays import Array, Floats
@@ -70,6 +70,7 @@ class LabelledImage(NamedTuple):
         crowd: Which of them are crowd regions.
         areas: As a COCO dataset gives them, else None.
         image_id: As a COCO dataset gives it, else None.
+        has_file: False for an image that YOLO labels have no text file for.
     """
 
     name: str
@@ -77,6 +78,7 @@ class LabelledImage(NamedTuple):
     crowd: Array
     areas: Floats | None = None
     image_id: int | str | None = None
+    has_file: bool = True
 
 
 class Labels(NamedTuple):
@@ -91,23 +93,32 @@ def file_of(name: PathLike) -> PurePosixPath:
     return PurePosixPath(os.fspath(name).replace("\\", "/"))
 
 
+def stem_of(name: str) -> str:
+    """In the name of a file on this disk, a backslash means what it does here."""
+    return (Path(name) if "\\" in name and os.path.lexists(name) else file_of(name)).stem
+
+
 class ImageIndex:
     """Finds an image among names that may start in another folder, or have another suffix."""
 
-    def __init__(self, names: Iterable[PathLike]) -> None:
-        self._files = [file_of(name) for name in names]
+    def __init__(
+        self, names: Iterable[PathLike], parse: Callable[[PathLike], PurePath] = file_of
+    ) -> None:
+        self._names, self._parse = [os.fspath(name) for name in names], parse
+        self._files = list(map(parse, self._names))
         self._by_stem: dict[str, list[int]] = {}
         for index, file in enumerate(self._files):
             self._by_stem.setdefault(file.stem, []).append(index)
 
     def find(self, name: PathLike) -> int | None:
         """The place of the name that shares the most folders with this one."""
-        file = file_of(name)
+        file = self._parse(name)
 
-        def likeness(index: int) -> tuple[int, bool]:
+        def likeness(index: int) -> tuple[int, bool, bool]:
             other = self._files[index]
             alike = map(operator.eq, other.parent.parts[::-1], file.parent.parts[::-1])
-            return [*alike, False].index(False), other.suffix == file.suffix
+            is_same = self._names[index] == os.fspath(name)
+            return [*alike, False].index(False), other.suffix == file.suffix, is_same
 
         found = sorted(self._by_stem.get(file.stem, []), key=likeness, reverse=True)
         if len(found) > 1 and likeness(found[0]) == likeness(found[1]):

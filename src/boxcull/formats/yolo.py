@@ -8,7 +8,7 @@ from boxcull.arrays import Shape
 from boxcull.coco_names import COCO_CATEGORY_NAMES, COCO_NAMES
 from boxcull.detections import Detections
 from boxcull.formats.protocol import Content, Document, Encoder, Kept, Source, revisions
-from boxcull.formats.records import Labels, Record, file_of, geometries_of, name_of
+from boxcull.formats.records import Labels, Record, geometries_of, name_of, stem_of
 from boxcull.formats.yolo_folder import (
     Description,
     describe,
@@ -67,7 +67,8 @@ def read_folder(source: Source, strays: bool = False) -> Document:
             return texts["."]
         return texts | ({"data.yaml": encode_description(about)} if any(about) else {})
 
-    return Document(records, answer)
+    unlisted = frozenset(at for at, file in enumerate(files) if file is None)
+    return Document(records, answer, unlisted=unlisted)
 
 
 def _may_be_rotated(about: Description, contents: list[list[Line]]) -> bool:
@@ -124,7 +125,7 @@ class FolderEncoder(Encoder):
 
     def add(self, record: Record) -> Content:
         name, found = name_of(record, "yolo"), record.detections
-        stem, geometries = file_of(name).stem, geometries_of(found)
+        stem, geometries = stem_of(name), geometries_of(found)
         if found.image_shape is None:
             raise ValueError(f'format="yolo" needs the size of {name}, which is not known')
         if len(geometries) > 1:

@@ -68,7 +68,7 @@ def pair(images: list[Path], labels: list[Path]) -> list[Path | None]:
         return Path(*(part for part in folders if not part.startswith(("images", "labels"))), name)
 
     # An image with no labels of its own must not take those of its namesake in another folder.
-    of_labels, of_images = ImageIndex(map(plain, labels)), ImageIndex(map(plain, images))
+    of_labels, of_images = (ImageIndex(map(plain, each), Path) for each in (labels, images))
     places = [of_labels.find(plain(image)) for image in images]
     return [
         labels[place] if place is not None and of_images.find(plain(labels[place])) == at else None
