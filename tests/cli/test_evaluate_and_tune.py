@@ -98,6 +98,8 @@ def test_flags_override_the_settings_file(run, command):
         (f"evaluate {MODEL} --labels labels --config absent.toml", "absent.toml: no such file"),
         (f"evaluate {MODEL} --labels data.yaml", "name the folder of its text files"),
         (f"evaluate {MODEL} --labels labels --format csv", "--format is for saved detections"),
+        ("evaluate -d x.json --labels labels --tile 64", "--tile is for a model"),
+        (f"evaluate {MODEL} --labels labels --tile-overlap 0", "add --tile"),
         (f"tune {MODEL} -o s.toml", "without --labels"),
         (f"tune {MODEL} --plot images/a.png", "would overwrite the input"),
         (f"tune {MODEL} --plot p.gif", ".png, .svg or .pdf"),
@@ -116,3 +118,40 @@ def test_progress_shows_on_a_terminal_only(monkeypatch, terminal):
     assert list(tracked("abc", "[bold]Work")) == ["a", "b", "c"]
     assert ("[bold]Work" in stream.getvalue() and "3/3" in stream.getvalue()) == terminal
     assert bool(stream.getvalue()) == terminal
+
+
+def test_a_csv_file_need_not_have_every_labelled_class(run):
+    Path("labels/a.txt").write_text("41 0.485 0.4 0.4 0.72\n2 0.1 0.1 0.1 0.1\n")
+    run(f"detect {MODEL} -o found.csv")
+    result = json.loads(run("evaluate -d found.csv -l labels --json").out)
+    assert (result["by_class"]["cup"]["recall"], result["by_class"]["2"]["recall"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "message"),
+    [("label", "cup", "names but no ids"), ("class_id,label", "47,cup", "no class 41")],
+)
+def test_a_csv_file_with_other_ids_is_not_matched_by_id(run, columns, cells, message):
+    Path("found.csv").write_text(f"image,x1,y1,x2,y2,score,{columns}\na.png,0,0,9,9,1,{cells}\n")
+    assert message in run("evaluate -d found.csv -l labels").error
+
+
+@pytest.mark.parametrize("command", [f"evaluate {MODEL}", f"tune {MODEL}", "evaluate -d d.json"])
+def test_images_with_no_label_file_are_counted(run, command):
+    run(f"detect {MODEL} -o d.json")
+    Path("labels/b.txt").unlink()
+    Path("labels/c.txt").write_text("")
+    notes = "\n".join(run(f"{command} -l labels").notes)
+    assert "no label file, taken to have no objects: 1 of 4, such as images/b.png" in notes
+
+
+@pytest.mark.parametrize("views", ["--tile 400 --tile-overlap 0.3", "--scales 1,1.5 --flip"])
+def test_views_are_judged_as_detect_runs_them(run, views):
+    def saved(conf):
+        run(f"detect {MODEL} {views} --conf {conf} -o found.json")
+        return json.loads(run(f"evaluate -d found.json -l labels --conf {conf} --json").out)
+
+    result = json.loads(run(f"evaluate {MODEL} {views} -l labels --conf 0.3 --json").out)
+    at_threshold = saved(0.3)
+    assert (result["detections"], result["f1"]) == (at_threshold["detections"], at_threshold["f1"])
+    assert (result["boxes"], result["map_score_threshold"]) == (saved(0.001)["boxes"], 0.001)

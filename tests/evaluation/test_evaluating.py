@@ -143,3 +143,12 @@ def test_the_known_map_from_both_kinds_of_labels(assets):
     for labels in ("instances.json", "labels"):
         boxes = evaluate(detector, assets / "coco/images", labels=assets / "coco" / labels).boxes
         assert (boxes.map, boxes.map50) == pytest.approx((0.3375, 0.4856), abs=0.003)
+
+
+def test_a_wrapper_that_changes_nothing_gives_the_same_figures(scene):
+    plain, wrapped = (
+        evaluate(scene.detector(), scene.files, labels=scene.labels, wrap=wrap, score_threshold=0.7)
+        for wrap in (None, lambda detector: detector)
+    )
+    assert plain.masks
+    assert plain == wrapped

@@ -11,6 +11,7 @@ from boxcull.cli.figures import HEADINGS, LABELS, cells, decimals, print_figures
 from boxcull.cli.flags import BoxFormatName, DetectorFlags, FormatName
 from boxcull.cli.notes import counted, note
 from boxcull.cli.progress import tracked
+from boxcull.cli.views import ViewFlags
 from boxcull.names import printable
 from boxcull.options import DecodingOptions
 
@@ -29,6 +30,7 @@ def evaluate(
     dataset: Annotated[Path | None, Parameter(metavar="FILE")] = None,
     box_format: BoxFormatName | None = None,
     json: Annotated[bool, Parameter(negative=())] = False,
+    views: ViewFlags | None = None,
     **options: Unpack[DetectorFlags],
 ) -> None:
     """Measure a model, or saved detections, against labels: mAP, precision, recall and F1.
@@ -45,13 +47,20 @@ def evaluate(
     if (model is None) == (detections is None):
         raise UsageError("give one thing to measure: --model FILE, or --detections PATH")
     reading: dict[str, Any] = {"format": format, "dataset": dataset, "box_format": box_format}
+    views = views or ViewFlags()
     if model is not None:
         if not images:
             raise UsageError("a model needs images to look at: name the files, or their folder")
-        detector = boxcull.Detector(model, **options)
-        result = boxcull.evaluate(detector, images, labels=labels, progress=tracked, **reading)
+        wanted, inner = views.split(options)
+        detector, wrap = boxcull.Detector(model, **inner), wanted.around if wanted else None
+        result = boxcull.evaluate(
+            detector, images, labels=labels, wrap=wrap, progress=tracked, **reading
+        )
     else:
-        if running := options.keys() - DecodingOptions.__annotations__:
+        viewing = {
+            name for name, value in vars(views).items() if value is not getattr(ViewFlags, name)
+        }
+        if running := viewing | (options.keys() - DecodingOptions.__annotations__):
             flag = running.pop().replace("_", "-")
             raise UsageError(f"--{flag} is for a model, not saved detections: leave it out")
         given: Any = reading | options

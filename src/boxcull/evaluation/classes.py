@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boxcull.arrays import INT64, Indices
+from boxcull.coco_names import COCO_CATEGORY_NAMES
 from boxcull.formats.labels import Labels
 from boxcull.names import ClassNames
 
@@ -28,7 +29,11 @@ def renumbered(class_ids: Indices, numbers: dict[int, int]) -> Indices:
 
 
 def match_classes(
-    names: ClassNames, ids: Collection[int], labels: Labels, only: Indices | None = None
+    names: ClassNames,
+    ids: Collection[int],
+    labels: Labels,
+    only: Indices | None = None,
+    partial: bool = False,
 ) -> ClassMatch:
     """Match by name, or by id where one side has no names and the ids agree.
 
@@ -37,6 +42,7 @@ def match_classes(
         ids: The classes that the detections could have.
         labels: The ground truth.
         only: The detections' classes to judge, if not all.
+        partial: The names are only those of the classes that were found.
     """
     used = {each for image in labels.images for each in image.detections.class_ids.tolist()}
     theirs = labels.class_names
@@ -45,7 +51,9 @@ def match_classes(
             f"the detections have no class names, and the labels have no class {min(strays)}, "
             "so their ids mean different things: pass class_names"
         )
-    if not theirs and names and (strays := used - names.keys()):
+    # A class that is missing from partial names was never found, unless they count another way.
+    is_comparable = partial and not _are_coco_categories(names)
+    if not theirs and names and not is_comparable and (strays := used - names.keys()):
         raise ValueError(
             f"the labels have no class names, and the model has no class {min(strays)}: "
             "name the labels' classes in a data.yaml"
@@ -76,6 +84,11 @@ def match_classes(
         {i: numbers[_key(name)] for i, name in labelled.items()},
         notes,
     )
+
+
+def _are_coco_categories(names: ClassNames) -> bool:
+    """Numbered to 90, where YOLO's labels of the same classes go to 79."""
+    return names.items() <= COCO_CATEGORY_NAMES.items()
 
 
 def _named(ids: Iterable[int], names: ClassNames) -> dict[int, str]:

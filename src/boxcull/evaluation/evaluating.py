@@ -6,14 +6,23 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
+import numpy as np
+
+from boxcull.arrays import Array
 from boxcull.detections import Detections
 from boxcull.detector.mistakes import refuse_model_path
 from boxcull.evaluation.classes import ClassMatch, match_classes
-from boxcull.evaluation.pairing import as_labels, list_images, pair_files, pair_records
+from boxcull.evaluation.pairing import (
+    as_labels,
+    list_images,
+    pair_files,
+    pair_records,
+    without_files,
+)
 from boxcull.evaluation.recording import LOW_SCORE, Progress, Recording, silently
 from boxcull.evaluation.report import Evaluation, measure
 from boxcull.evaluation.truth import Found, Truth
-from boxcull.formats.files import read_detections
+from boxcull.formats.files import as_dataset, read_document
 from boxcull.formats.labels import LabelledImage, Labels
 from boxcull.formats.protocol import Source
 from boxcull.formats.records import ImageFiles, PathLike, Record
@@ -27,6 +36,7 @@ from boxcull.rules import ByClass, Rules, read_rules
 if TYPE_CHECKING:
     from boxcull.detector import Detector
 
+Wrap: TypeAlias = Callable[[Any], Callable[[Path], Detections]]
 Saved: TypeAlias = PathLike | Mapping[str, Detections] | Iterable[tuple[str | None, Detections]]
 
 
@@ -38,6 +48,7 @@ def evaluate(
     format: str | None = None,
     dataset: Labels | PathLike | None = None,
     box_format: str | None = None,
+    wrap: Wrap | None = None,
     progress: Progress = silently,
     **options: Unpack[DecodingOptions],
 ) -> Evaluation:
@@ -51,6 +62,8 @@ def evaluate(
         images: Image files or folders. With saved detections, all the labelled ones by default.
         labels: A COCO dataset's JSON file, or a folder of YOLO text files.
         format, dataset, box_format: For a path of saved detections, as in `read_detections`.
+        wrap: Puts tiles, scales or flips around a Detector, as `Tiled` does. Each image is then run
+            twice: at the score threshold, and at 0.001 for mAP.
         progress: Wraps the list of images, to show how far the work has come.
         **options: Overrides of the Detector's. Saved detections take those of `suppress` and
             `class_names`, and are suppressed again only if an option asks for it.
@@ -62,26 +75,40 @@ def evaluate(
     reading: dict[str, Any] = {"format": format, "dataset": dataset, "box_format": box_format}
     if path is None and (idle := [name for name, value in reading.items() if value is not None]):
         raise ValueError(f"{idle[0]}= is for saved detections in a file: leave it out")
+    if wrap and not hasattr(source, "decoding_options"):
+        raise ValueError("wrap= is for a Detector: leave it out")
     if not callable(source):
-        records = _as_records(source, files, reading)
+        if path:
+            beside = files if path.is_dir() else None
+            document = read_document(Source(path, beside, as_dataset(dataset), box_format), format)
+            records, naming = document.records, document.naming
+        else:
+            records, naming = _as_records(source), "all"
         masks = any(record.detections.masks is not None for record in records)
         read = as_labels(labels, files, masks)
         if path and not (dataset or given.get("class_names")):
             _require_comparable_ids(path, format, read)
-        return _of_saved(records, *_narrowed(read, files), given)
+        if naming == "only" and not read.class_names:
+            raise ValueError(
+                f"{path} has class names but no ids, and the labels have ids but no names: "
+                "name the labels' classes in a data.yaml"
+            )
+        partial = naming == "found" and "class_names" not in given
+        return _of_saved(records, *_narrowed(read, files), given, partial)
     if files is None:
         raise ValueError("a model needs images to look at: name the image files, or their folder")
     is_embedded = getattr(source, "embedding", None) is not None
     if is_embedded or not hasattr(source, "decoding_options"):
         files, read, notes = pair_files(files, as_labels(labels, files, masks=False))
         if is_embedded:
-            source, given = functools.partial(source, **given), {}
+            source = wrap(_twin(source, given)) if wrap else functools.partial(source, **given)
+            given = {}
             notes.append("The model is embedded, so mAP counts only scores above its threshold.")
         records = [Record(str(file), source(file)) for file in progress(files, "Detecting")]
         if any(record.detections.masks is not None for record in records):
             read = pair_files(files, as_labels(labels, files, masks=True))[1]
         return _of_saved(records, read, notes, given)
-    return _of_model(source, files, labels, progress, given)
+    return _of_model(source, files, labels, progress, given, wrap)
 
 
 def as_given(options: DecodingOptions) -> dict[str, Any]:
@@ -94,7 +121,7 @@ def as_given(options: DecodingOptions) -> dict[str, Any]:
     }
 
 
-def record(detector: Any, file: Path, options: dict[str, Any]) -> Recording:
+def record(detector: Any, file: Path | Array, options: dict[str, Any]) -> Recording:
     fitting = {name: options.get(name) for name in ("head", "input_shape")}
     [batch] = detector.preprocess([file], **fitting)
     # The transform has the input shape that was used.
@@ -140,19 +167,32 @@ def _of_model(
     labels: Labels | PathLike,
     progress: Progress,
     options: dict[str, Any],
+    wrap: Wrap | None,
 ) -> Evaluation:
     # One image tells the classes and whether there are masks, so that a mistake shows at once.
-    first = record(detector, files[0], options)
+    # One that is to be tiled may be too large to read whole.
+    first = record(detector, np.zeros((32, 32, 3), np.uint8) if wrap else files[0], options)
     masks = first.found.masks is not None
     files, read, notes = pair_files(files, as_labels(labels, files, masks))
     classes, masks = classes_of(first, read), masks and _has_masks(read)
     rules, low = first.steps.rules, first.rules(score_threshold=LOW_SCORE)
+    # What views merge depends on the threshold, so one run cannot serve for both.
+    runs = [
+        wrap(_twin(detector, detector.decoding_options | options | changes))
+        for changes in ({}, {"score_threshold": LOW_SCORE})
+        if wrap
+    ]
     chosen, every = [], []
     for file, image in zip(progress(files, "Detecting"), read.images, strict=True):
-        recording = record(detector, file, options)
-        check_shape(recording.transform.image_shape, image)
-        chosen.append(Found.of(recording.trimmed().detections(rules)))
-        every.append(Found.of(recording.trimmed(masks).detections(low), masks))
+        if runs:
+            above, at_low = (run(file) for run in runs)
+        else:
+            recording = record(detector, file, options)
+            above = recording.trimmed().detections(rules)
+            at_low = recording.trimmed(masks).detections(low)
+        check_shape(above.image_shape, image)
+        chosen.append(Found.of(above))
+        every.append(Found.of(at_low, masks))
     return measure(
         Truth(read.images, classes, masks),
         chosen,
@@ -164,8 +204,13 @@ def _of_model(
     )
 
 
+def _twin(detector: Any, changes: dict[str, Any]) -> Any:
+    """With other options, on the same session."""
+    return type(detector)(detector._network, **detector._arguments | changes)
+
+
 def _of_saved(
-    records: Sequence[Record], labels: Labels, notes: list[str], options: Any
+    records: Sequence[Record], labels: Labels, notes: list[str], options: Any, partial: bool = False
 ) -> Evaluation:
     names = as_class_names(options.pop("class_names", None))
     if decoding := options.keys() - SuppressionOptions.__optional_keys__:
@@ -178,7 +223,7 @@ def _of_saved(
     low = rules._replace(score_threshold=-float("inf"))
     ids = {class_id for each in saved for class_id in each.class_ids.tolist()}
     classes = match_classes(
-        names, ids if names or ids else labels.class_names, labels, rules.classes
+        names, ids if names or ids else labels.class_names, labels, rules.classes, partial
     )
     found = [each for each in saved if len(each)]
     masks = bool(found) and all(each.masks is not None for each in found) and _has_masks(labels)
@@ -205,9 +250,7 @@ def upright_note(rotated: bool) -> list[str]:
     return ["Rotated boxes are judged by their upright bounds."] if rotated else []
 
 
-def _as_records(saved: Saved, files: list[Path] | None, reading: dict[str, Any]) -> list[Record]:
-    if isinstance(saved, str | os.PathLike):
-        return read_detections(saved, images=files if Path(saved).is_dir() else None, **reading)
+def _as_records(saved: Any) -> list[Record]:
     pairs = list(saved.items() if isinstance(saved, Mapping) else saved)
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
         raise TypeError('detections must name their images: pass {"a.jpg": detections, ...}')
@@ -224,7 +267,7 @@ def _require_comparable_ids(path: Path, format: str | None, labels: Labels) -> N
 
 
 def _narrowed(labels: Labels, files: list[Path] | None) -> tuple[Labels, list[str]]:
-    return (labels, []) if files is None else pair_files(files, labels)[1:]
+    return (labels, without_files(labels)) if files is None else pair_files(files, labels)[1:]
 
 
 def _has_masks(labels: Labels) -> bool:

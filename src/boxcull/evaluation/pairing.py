@@ -30,7 +30,17 @@ def pair_files(files: Sequence[Path], labels: Labels) -> tuple[list[Path], Label
     """The files that are labelled, their labels in the same order, and notes on the rest."""
     places = _places(files, labels)
     paired = Labels(labels.class_names, [labels.images[place] for place in places])
-    return [files[index] for index in places.values()], paired, _unlabelled(len(files), places)
+    notes = _unlabelled(len(files), places) + without_files(paired)
+    return [files[index] for index in places.values()], paired, notes
+
+
+def without_files(labels: Labels) -> list[str]:
+    if not (names := [image.name for image in labels.images if not image.has_file]):
+        return []
+    return [
+        f"Images with no label file, taken to have no objects: {len(names)} of "
+        f"{len(labels.images)}, {_first(names)}. If they are not backgrounds, leave them out."
+    ]
 
 
 def pair_records(records: Sequence[Record], labels: Labels) -> tuple[list[Detections], list[str]]:
