@@ -155,3 +155,12 @@ def test_views_are_judged_as_detect_runs_them(run, views):
     at_threshold = saved(0.3)
     assert (result["detections"], result["f1"]) == (at_threshold["detections"], at_threshold["f1"])
     assert (result["boxes"], result["map_score_threshold"]) == (saved(0.001)["boxes"], 0.001)
+
+
+def test_an_embedded_model_is_judged_at_its_own_threshold(run):
+    assert run("embed model.onnx --conf 0.05 -o whole.onnx").status == 0
+    embedded, plain = (
+        json.loads(run(f"evaluate images -l labels --json -m {model}").out)
+        for model in ("whole.onnx", "model.onnx --conf 0.05")
+    )
+    assert (embedded["score_threshold"], embedded["detections"]) == (0.05, plain["detections"])

@@ -1,6 +1,5 @@
 """`evaluate`: a model's detections, or saved ones, against labels."""
 
-import functools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -101,8 +100,9 @@ def evaluate(
     if is_embedded or not hasattr(source, "decoding_options"):
         files, read, notes = pair_files(files, as_labels(labels, files, masks=False))
         if is_embedded:
-            source = wrap(_twin(source, given)) if wrap else functools.partial(source, **given)
-            given = {}
+            twin = _twin(source, given)
+            source = wrap(twin) if wrap else twin
+            given = {"score_threshold": twin.decoding_options.get("score_threshold")}
             notes.append("The model is embedded, so mAP counts only scores above its threshold.")
         records = [Record(str(file), source(file)) for file in progress(files, "Detecting")]
         if any(record.detections.masks is not None for record in records):
