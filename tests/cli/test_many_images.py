@@ -107,3 +107,32 @@ def test_mistakes_get_one_line(run, photos, flags, message):
 def test_a_folder_without_images_is_an_error(run):
     Path("empty").mkdir()
     assert "no image in empty" in run("detect empty -m model.onnx").error
+
+
+@pytest.mark.parametrize("drawn", ["in", "in/a/0.png"])
+@pytest.mark.parametrize("images", ["in", "'in/*'", "'in/**'", "'in/**/*.png'"])
+def test_no_later_run_takes_pictures_unless_it_names_them(run, photos, drawn, images):
+    assert run(f"detect {drawn} -m model.onnx --draw in/out/").status == 0
+    outcome = run(f"detect {images} -m model.onnx -o -")
+    assert names(outcome) == photos
+    assert outcome.notes == ["Left out what boxcull drew in in/out: name a folder to take it."]
+    pictures = sorted(path.as_posix() for path in Path("in/out").rglob("*.png"))
+    for named in ("in/out", "'in/out/**/*.png'", "'*/out'"):
+        assert names(run(f"detect {named} -m model.onnx -o -")) == pictures
+
+
+@pytest.mark.parametrize("images", ["in", "'in/**/*'", "in in/a"])
+def test_pictures_and_videos_that_are_left_out_are_counted(run, photos, images):
+    shutil.copy(photos[0], "in/x.jfif")
+    for name in ("y.heic", "a/y.HEIC", "z.gif", "street.mp4", "0.txt", "data.yaml", ".hidden.gif"):
+        Path("in", name).touch()
+    outcome = run(f"detect {images} -m model.onnx -o -")
+    assert names(outcome) == [*photos, "in/x.jfif"]
+    [line] = outcome.notes
+    assert line.startswith("Left out 4 picture or video files (1 .gif, 2 .heic, 1 .mp4): ")
+
+
+def test_a_picture_that_is_named_too_is_not_counted_as_left_out(run, photos):
+    shutil.copy(photos[0], "in/z.gif")
+    outcome = run("detect in 'in/*.gif' -m model.onnx -o -")
+    assert (names(outcome), outcome.notes) == ([*photos, "in/z.gif"], [])

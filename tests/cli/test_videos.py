@@ -104,3 +104,33 @@ def test_a_signal_leaves_a_playable_video_and_the_same_frames_as_results(folder,
 )
 def test_a_stride_reports_new_tracks_at_once(flags, expected):
     assert VideoFlags(track=True, **flags).tracker_options() == expected
+
+
+@pytest.fixture
+def clips(folder):
+    for place in ("clips", "clips/old"):
+        Path(place).mkdir()
+        clip(folder / place / "v.mp4", [0], shape=(400, 600))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "paths"),
+    [("clips/**/*.mp4", ["clips/old/v.mp4", "clips/v.mp4"]), ("clips/old/*", ["clips/old/v.mp4"])],
+)
+def test_patterns_are_expanded(run, clips, pattern, paths):
+    Path("clips/old/notes.txt").touch()
+    assert run(f"detect '{pattern}' -m model.onnx --track -o r.json").status == 0
+    assert [record.path for record in read_detections("r.json")] == paths
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("clips", '(2 .mp4): name videos in a run of their own, as "clips/old/*.mp4"'),
+        ("clips --track", 'name them, as "clips/*.mp4"'),
+        ("'clips/*.avi'", "no file matches"),
+        ("clips/v.mp4 clips/old/v.mp4 --draw out/", "clips/v.mp4 and clips/old/v.mp4 would"),
+    ],
+)
+def test_mistakes_with_several_videos(run, clips, arguments, message):
+    assert message in run(f"detect {arguments} -m model.onnx").error

@@ -34,11 +34,12 @@ def detect(
 
     Args:
         images: Image files, folders, which are searched to any depth, or patterns such as
-            "photos/**/*.jpg"; or video files.
+            "photos/**/*.jpg"; or video files, or patterns for them.
         model: The .onnx file, or hf://owner/repo/file.onnx.
-        resume: Finish the job that was writing this output when it stopped.
+        resume: Finish the job that was writing this output when it stopped, or skipped images.
         scheduler: Run on the Dask cluster with this scheduler, such as tcp://10.0.0.5:8786.
     """
+    from boxcull.batch.inputs import Search
     from boxcull.cli.many_images import Request, detect_in_images
 
     request = Request(
@@ -54,8 +55,9 @@ def detect(
         scheduler=scheduler,
         options=dict(options),
     )
-    if (video := video or VideoFlags()).apply_to(images):
+    search = Search(images)
+    if (video := video or VideoFlags()).apply_to(search.named):
         from boxcull.cli.videos import detect_in_videos
 
-        return detect_in_videos(images, request, video)
-    return detect_in_images(images, request)
+        return detect_in_videos(search, request, video)
+    return detect_in_images(search, request)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import boxcull
-from boxcull.batch.inputs import find_images
+from boxcull.batch.inputs import Inputs, Search
 from boxcull.batch.jobs import Job, Outcome, Unreadable, run_job
 from boxcull.batch.journal import Journal
 from boxcull.batch.models import digest, model_files
@@ -43,16 +43,18 @@ class Request:
     options: dict[str, Any]
 
 
-def detect_in_images(arguments: Sequence[Path], request: Request) -> int:
+def detect_in_images(search: Search, request: Request) -> int:
     views, options = request.views.split(request.options)
     _check(request, bool(views))
-    inputs = find_images(arguments, picture_folders(request.draw, request.explain))
+    inputs = search.images(picture_folders(request.draw, request.explain))
     explainer, destinations = _destinations(request, inputs.paths, inputs.root)
     # They are the workers' providers, which this machine may lack.
     providers = options.pop("providers", None) if request.scheduler else None
     detector = Detector(request.model, **options)
     views.around(detector)  # Checks them before anything is written.
-    report = _Report(len(inputs.paths), explainer)
+    for omission in search.omissions():
+        note(omission)
+    report = _Report(inputs, explainer)
     with contextlib.ExitStack() as stack:
         remaining, journal, output = inputs.paths, None, destinations.output
         if output and output.is_on_disk and (request.resume or len(remaining) > 1):
@@ -65,7 +67,6 @@ def detect_in_images(arguments: Sequence[Path], request: Request) -> int:
         cluster = None
         if request.scheduler:
             cluster = stack.enter_context(_cluster(detector, request.scheduler, providers))
-        inputs.mark()
         work = Job(views, request.font, explainer is not None)
         outcomes = run_job(work, detector, remaining, destinations.pictures, cluster)
         shown = tracked(outcomes, "Detecting", len(remaining)) if len(remaining) > 1 else outcomes
@@ -76,8 +77,9 @@ def detect_in_images(arguments: Sequence[Path], request: Request) -> int:
 
 
 class _Report:
-    def __init__(self, total: int, explainer: Explainer | None) -> None:
-        self._total, self._skipped, self._explainer = total, 0, explainer
+    def __init__(self, inputs: Inputs, explainer: Explainer | None) -> None:
+        self._inputs, self._explainer = inputs, explainer
+        self._total, self._skipped = len(inputs.paths), 0
 
     def results(self, outcomes: Iterable[Outcome]) -> Generator[Result, None, None]:
         for outcome in outcomes:
@@ -87,6 +89,7 @@ class _Report:
                 note(f"skipped: {describe(outcome.error)}")
                 self._skipped += 1
                 continue
+            self._inputs.mark()
             if self._explainer and outcome.explanation:
                 self._explainer.save(outcome.explanation, outcome.path)
             yield Result(str(outcome.path), outcome.detections, outcome.path, outcome.picture)

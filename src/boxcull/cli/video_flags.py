@@ -9,10 +9,6 @@ from cyclopts import Group, Parameter
 
 from boxcull.cli.failures import UsageError
 
-_SUFFIXES = (
-    "3gp asf avi dv flv h264 h265 hevc ivf m2ts m3u8 m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob "
-    "webm wmv y4m"
-)
 _TRACKER = ("smoothing", "low_score", "bridge", "max_missed", "min_hits")
 _Count = Annotated[int | None, Parameter(metavar="N")]
 _Fraction = Annotated[float | None, Parameter(metavar="NUMBER")]
@@ -48,14 +44,18 @@ class VideoFlags:
 
     def apply_to(self, files: Sequence[Path]) -> bool:
         """Whether these are videos. If not, none of the flags may have been given."""
-        others = [file for file in files if not _is_video(file)]
+        from boxcull.batch.inputs import is_video
+
+        others = [file for file in files if not is_video(file)]
         if others and len(others) < len(files):
             raise UsageError(f"{others[0]} is not a video: give videos and images separate runs")
         if others:
             for name, value in vars(self).items():
                 if value is not getattr(VideoFlags, name):
-                    raise UsageError(f"{_flag(name, value)} is for videos, and {others[0]} is none")
-        return not others
+                    cause = f"{_flag(name, value)} is for videos, and {others[0]} is none"
+                    cure = f': name them, as "{others[0].as_posix()}/*.mp4"'
+                    raise UsageError(cause + cure * others[0].is_dir())
+        return bool(files) and not others
 
     def tracker_options(self) -> dict[str, Any]:
         given = {name: value for name in _TRACKER if (value := getattr(self, name)) is not None}
@@ -65,10 +65,6 @@ class VideoFlags:
             return given
         # Between frames that far apart a fast object never meets itself, and would go unreported.
         return {"min_hits": 1, "bridge": _BRIDGED_FRAMES // self.stride} | given
-
-
-def _is_video(file: Path) -> bool:
-    return file.suffix[1:].lower() in _SUFFIXES.split() and not file.is_dir()
 
 
 def _flag(name: str, value: object = None) -> str:

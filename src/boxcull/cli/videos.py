@@ -3,11 +3,12 @@
 import contextlib
 import os
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import boxcull
+from boxcull.batch.inputs import Search
 from boxcull.cli.destinations import Destinations, Output
 from boxcull.cli.failures import FAILED, UsageError, describe
 from boxcull.cli.many_images import Request
@@ -27,8 +28,8 @@ from boxcull.videos import detect_video, open_video_writer
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def detect_in_videos(arguments: Sequence[Path], request: Request, flags: VideoFlags) -> int:
-    paths = list(dict.fromkeys(arguments))
+def detect_in_videos(search: Search, request: Request, flags: VideoFlags) -> int:
+    paths = list(dict.fromkeys(search.named))
     views, options = request.views.split(request.options)
     tracking = flags.tracker_options()
     _check(request, flags)
@@ -38,6 +39,8 @@ def detect_in_videos(arguments: Sequence[Path], request: Request, flags: VideoFl
     detector: Detect = views.around(boxcull.Detector(request.model, **options))
     if flags.track:
         detector = boxcull.Tracked(detector, **tracking)
+    for omission in search.omissions():
+        note(omission)
     run = _Run(detector, request.font, flags.audio is not False)
     with contextlib.ExitStack() as stack:
         stack.enter_context(run.stopping_between_frames())
@@ -147,8 +150,13 @@ def _film_paths(draw: str, videos: list[Path]) -> dict[Path, Path]:
     is_folder = target.is_dir() or draw.endswith(("/", os.sep)) or not target.suffix
     if is_folder and draw not in ("", "-"):
         films = {video: target / f"{video.stem}.mp4" for video in videos}
-        if len({film.name.casefold() for film in films.values()}) < len(videos):
-            raise UsageError(f"two videos would share a name in {draw}: give them separate runs")
+        owners: dict[str, Path] = {}
+        for video, film in films.items():
+            if (owner := owners.setdefault(film.name.casefold(), video)) is not video:
+                raise UsageError(
+                    f"{owner} and {video} would both be drawn as {film}: rename one, "
+                    "or draw them into separate folders"
+                )
         return films
     if target.suffix.lower() != ".mp4":
         raise UsageError(f"--draw {draw}: end it in .mp4, or in / for a folder")
