@@ -10,6 +10,7 @@ import onnx
 import pytest
 
 from boxcull.batch.journal import Journal, journal_path
+from boxcull.formats.files import read_detections
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL and locks")
 
@@ -143,3 +144,37 @@ def test_without_resume_a_job_starts_again(run, stopped):
 def test_two_runs_cannot_write_one_output(run, stopped):
     with Journal(Path("r.jsonl"), False, {}):
         assert "another run is writing" in run(f"{LINE} --resume").error
+
+
+@pytest.mark.parametrize("output", ["r.jsonl", "r.csv", "r.json", "r.json --format coco", "r/"])
+def test_mended_images_are_done_alone_and_join_the_rest(run, photos, output):
+    line = f"detect in -m model.onnx --draw out/pictures -o out/{output}"
+    assert run(line).status == 0
+    expected, originals = contents("out"), contents("in")
+    shutil.rmtree("out")
+    broken = [Path(path) for path in photos[-2:]]
+    for path in broken:
+        tear(path, 60)
+    for flags in ("", "--resume"):
+        status, _, notes = run(f"{line} {flags}")
+        assert status == 1
+        assert "2 of 12" in notes[-1]
+        assert "--resume" in notes[-1]
+    for done, path in enumerate(broken, 10):
+        path.write_bytes(originals[path])
+        status, _, notes = run(f"{line} --resume")
+        assert (status, notes[0]) == (done == 10, f"Resuming after {done} of 12 images.")
+    assert contents("out") == expected
+
+
+@pytest.mark.parametrize("output", ["r.jsonl", "r.json"])
+def test_an_output_edited_after_images_were_skipped_is_not_replaced(run, photos, output):
+    tear(Path(photos[3]), 60)
+    run(f"detect in -m model.onnx -o {output}")
+    shutil.copy("photo.png", photos[3])
+    Path(output).write_text("edited")
+    assert "was changed" in run(f"detect in -m model.onnx -o {output} --resume").notes[-1]
+    Path(output).rename("edited")
+    assert Path("edited").read_text() == "edited"
+    assert run(f"detect in -m model.onnx -o {output} --resume").status == 0
+    assert [path for path, _ in read_detections(output)] == [*photos[:3], *photos[4:], photos[3]]

@@ -1,6 +1,5 @@
 """The image or video files that a list of files, folders and patterns stands for."""
 
-import functools
 import glob
 import os
 from collections import Counter

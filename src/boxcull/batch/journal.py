@@ -1,7 +1,8 @@
-"""What a job has finished so far, kept beside its output until the job ends.
+"""What a job has finished so far, kept beside its output until every image is done.
 
 A line of JSON describes the job, and one follows for each image. A resumed job writes the output
 again from these lines, so that every format can be resumed and none has to be read back.
+A run that skipped images ends with a line on the output that it left.
 """
 
 import contextlib
@@ -25,7 +26,7 @@ def journal_path(output: Path, is_folder: bool) -> Path:
 
 
 class Journal:
-    """Use it in a `with` block. One that ends well removes the file.
+    """Use it in a `with` block. One that ends well removes the file, unless `keep` was called.
 
     Args:
         output: The job's file or folder of results.
@@ -41,7 +42,7 @@ class Journal:
         self._job = json.loads(json.dumps(job, default=repr))
         self._names: object = None
         self._end = self._count = 0
-        self.continues = False
+        self.continues = self._is_kept = self._has_written = False
 
     def __enter__(self) -> "Journal":
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -54,7 +55,7 @@ class Journal:
     def __exit__(self, failure: object, *_: object) -> None:
         with contextlib.suppress(OSError):  # On a full disk, the first error says it all.
             self._file.close()
-        if failure is None or not self._path.stat().st_size:
+        if (failure is None and not self._is_kept) or not self._path.stat().st_size:
             self._path.unlink(missing_ok=True)
 
     def resume(self, images: Sequence[Path]) -> list[Path]:
@@ -70,15 +71,19 @@ class Journal:
         ]:
             raise self._refusal(f"{' and '.join(changed)} changed")
         remaining = {path.as_posix(): path for path in images}
-        self._end = self._file.tell()
+        self._end, replaceable = self._file.tell(), header["output"]
         for entry in lines:
+            self._end = self._file.tell()
+            if "output" in entry:
+                replaceable = entry["output"]
+                continue
             path = remaining.pop(entry["path"], None)
             if path is None or not path.exists():
                 raise self._refusal(f"{entry['path']} is no longer among the images")
             if path.stat().st_size != entry["bytes"]:
                 raise self._refusal(f"{entry['path']} changed")
-            self._end, self._count = self._file.tell(), self._count + 1
-        self.continues = self._output.is_dir() or self._stamp() not in (None, header["output"])
+            self._count += 1
+        self.continues = self._output.is_dir() or self._stamp() not in (None, replaceable)
         return list(remaining.values())
 
     def around(self, records: Iterable[Record]) -> Iterator[Record]:
@@ -88,9 +93,13 @@ class Journal:
             self._add(Path(record.path or ""), record.detections)
             yield record
 
+    def keep(self) -> None:
+        """For the images that were skipped. The output is closed, so it will be written anew."""
+        self._write({"output": self._stamp()})
+        self._is_kept = True
+
     def _replay(self) -> Iterator[Record]:
-        lines, names = self._lines(), None
-        next(lines, None)
+        lines, names = (entry for entry in self._lines() if "output" not in entry), None
         for _, entry in zip(range(self._count), lines, strict=False):
             fields = entry["detections"]
             names = fields.setdefault("class_names", names)
@@ -99,9 +108,6 @@ class Journal:
 
     def _add(self, image: Path, detections: Detections) -> None:
         fields = detections.to_dict()
-        if self._names is None:  # Until now, a run that failed has cost an earlier one nothing.
-            self._file.seek(self._end)
-            self._file.truncate()
         if not self._end:
             self._write({"job": self._job, "output": self._stamp()})
         previous, self._names = self._names, fields["class_names"]
@@ -115,6 +121,10 @@ class Journal:
 
     def _write(self, entry: object) -> None:
         line = json.dumps(entry).encode() + b"\n"
+        if not self._has_written:  # Until now, a run that failed has cost an earlier one nothing.
+            self._file.seek(self._end)
+            self._file.truncate()
+            self._has_written = True
         # Past the buffer, so that a line that does not fit can be taken back.
         with blaming(self._output):
             self._file.raw.seek(self._end)

@@ -73,7 +73,7 @@ def detect_in_images(search: Search, request: Request) -> int:
         stack.callback(outcomes.close)
         results = stack.enter_context(contextlib.closing(report.results(shown)))
         destinations.deliver(results, journal)
-    return report.end()
+        return report.end(journal)
 
 
 class _Report:
@@ -96,11 +96,14 @@ class _Report:
         if self._skipped == self._total:
             raise ValueError(f"none of the {self._total:,} images could be read")
 
-    def end(self) -> int:
+    def end(self, journal: Journal | None) -> int:
         if not self._skipped:
             return 0
         share = f"{self._skipped:,} of {self._total:,}"
-        note(f"error: {share} images could not be read, and were skipped")
+        cure = ": mend them, and add --resume to do only those" if journal else ""
+        note(f"error: {share} images could not be read, and were skipped{cure}")
+        if journal:
+            journal.keep()
         return FAILED
 
 
