@@ -8,7 +8,7 @@ import tifffile
 from PIL import Image
 
 from boxcull import Detections, Tiled, tile_windows
-from boxcull.media.images import read_image
+from boxcull.media.images import image_shape, read_image
 from boxcull.media.rasters import open_raster
 
 RGB = np.random.default_rng(0).integers(256, size=(75, 110, 3), dtype=np.uint8)
@@ -58,6 +58,48 @@ def test_windows_make_up_the_image(path, layout, stored, tags, shown):
     tifffile.imwrite(path, stored, **layout, **tags)
     assert np.array_equal(pieced(path), shown)
     assert np.array_equal(pieced(str(path), "bgr"), shown[..., ::-1])
+
+
+BANDS = {"photometric": "minisblack", "planarconfig": "contig"}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("stored", "tags", "shown"),
+    [
+        (RGB, BANDS, RGB),
+        (DEEP, BANDS, RGB),
+        (np.moveaxis(RGB, 2, 0), BANDS | {"planarconfig": "separate"}, RGB),
+        (RGB, BANDS | {"extratags": [(274, "H", 1, 6)]}, np.rot90(RGB, -1)),
+        (~DEEP[..., 0], {"photometric": "miniswhite"}, GREY),
+    ],
+)
+def test_kinds_that_pillow_lacks_are_read_whole_too(path, layout, stored, tags, shown):
+    tifffile.imwrite(path, stored, **layout, **tags)
+    for source in (path, path.read_bytes()):
+        assert np.array_equal(read_image(source).copy_as("rgb"), shown)
+        assert image_shape(source) == shown.shape[:2]
+
+
+@pytest.mark.parametrize("compression", ["jpeg2000", "webp", "lerc"])
+def test_codecs_that_pillow_lacks_are_read_whole_too(path, compression):
+    tifffile.imwrite(path, RGB, compression=compression)
+    assert np.array_equal(read_image(path).copy_as("rgb"), tifffile.imread(path))
+
+
+@pytest.mark.parametrize("read", [read_image, pieced])
+@pytest.mark.parametrize(
+    ("stored", "tags", "cause"),
+    [
+        (RGB / np.float32(255), {"photometric": "rgb"}, "float32 pixels"),
+        (RGB.astype(np.int16), BANDS, "int16 pixels"),
+        (np.dstack([RGB, RGB]), BANDS, "which of its 6 bands"),
+    ],
+)
+def test_a_sound_file_is_refused_with_its_real_cause(path, read, stored, tags, cause):
+    tifffile.imwrite(path, stored, **tags)
+    with pytest.raises(ValueError, match=f"large.tif.*{cause}"):
+        read(path)
 
 
 @pytest.mark.parametrize(

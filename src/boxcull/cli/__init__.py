@@ -4,6 +4,8 @@ Modules here import NumPy, Numba and OpenCV inside functions only, so that help 
 """
 
 import io
+import logging
+import os
 import sys
 from collections.abc import Sequence
 
@@ -15,6 +17,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+    if not os.environ.get("BOXCULL_DEBUG"):  # It logs the damage that our one line names.
+        logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
     def run() -> int:
         with requires("cli"):

@@ -5,6 +5,7 @@ import os
 import struct
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from boxcull.arrays import Array, Shape, as_numbers, for_kernel
 from boxcull.extras import requires
-from boxcull.media.opening import open_image
+from boxcull.media.opening import UnusualTiffError, open_image
 
 with requires("images"):
     import cv2
@@ -63,20 +64,27 @@ def read_image(image: ImageLike, channel_order: ChannelOrder = "bgr") -> Picture
     if not isinstance(image, FILE_TYPES):
         return Picture(_from_array(image), channel_order)
     name, source = _source(image)
+    with contextlib.suppress(UnusualTiffError), _explaining_failures(name):
+        source = source.read_bytes() if isinstance(source, Path) else source
+        return _decode(source)
+    colors = _tiffs(name).read_tiff(source, name)
     with _explaining_failures(name):
-        return _decode(source.read_bytes() if isinstance(source, Path) else source)
+        return Picture(_from_array(colors), "rgb")
 
 
 def image_shape(file: ImageFile) -> Shape:
     """The (height, width) that `read_image` would give, from the header where that tells."""
     name, source = _source(file)
     with (
+        contextlib.suppress(UnusualTiffError),
         _explaining_failures(name),
         open_image(source, decoding=False) as opened,
     ):
         # Pillow reports a TIFF's size upright already.
         transposed = opened.format != "TIFF" and _turn(opened)[0]
         return opened.size if transposed else (opened.height, opened.width)
+    shape: Shape = _tiffs(name).tiff_shape(source, name)
+    return shape
 
 
 def encode_image(bgr: Pixels, suffix: str) -> bytes:
@@ -94,6 +102,16 @@ def encode_image(bgr: Pixels, suffix: str) -> bytes:
 def check_channel_order(channel_order: str) -> None:
     if channel_order not in ("bgr", "rgb"):
         raise ValueError(f'channel_order must be "bgr" or "rgb", not {channel_order!r}')
+
+
+def _tiffs(name: str) -> ModuleType:
+    try:
+        from boxcull.media import tiffs
+    except ModuleNotFoundError as error:  # One damaged file must not end a job on many.
+        raise ValueError(
+            f"{name} is damaged, or an unusual TIFF. If it is sound, {error}"
+        ) from None
+    return tiffs
 
 
 def _source(file: ImageFile) -> tuple[str, Path | bytes]:
@@ -167,6 +185,10 @@ def _turn(image: Image.Image) -> tuple[bool, int | None]:
     # Viewers show a photo whose EXIF block is garbled as it is stored.
     with contextlib.suppress(SyntaxError, struct.error):
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    return turn_for(orientation)
+
+
+def turn_for(orientation: int) -> tuple[bool, int | None]:
     return _TURNS.get(orientation, (False, None))
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from boxcull.arrays import Shape
 from boxcull.media.images import FILE_TYPES, ChannelOrder, Pixels, check_image_shape, read_image
+from boxcull.media.opening import is_tiff
 from boxcull.media.windows import read_window
 
-_TIFF_SIGNATURES = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
 _SCAN_SIDE = 1024
 
 
@@ -52,17 +52,10 @@ def open_raster(image: Any, channel_order: ChannelOrder) -> Iterator[Raster]:
         array = None
         if hasattr(image, "shape") and not isinstance(image, FILE_TYPES):
             array = image
-        elif _is_tiff(image):
+        elif isinstance(image, str | os.PathLike) and is_tiff(Path(image)):
             from boxcull.media.tiffs import open_tiff
 
             array = stack.enter_context(open_tiff(Path(image), channel_order))
         if array is None:
             array = read_image(image, channel_order).copy_as(channel_order)
         yield Raster(array)
-
-
-def _is_tiff(image: object) -> bool:
-    if not (isinstance(image, str | os.PathLike) and Path(image).is_file()):
-        return False
-    with Path(image).open("rb") as file:
-        return file.read(4) in _TIFF_SIGNATURES

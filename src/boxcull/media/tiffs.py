@@ -1,6 +1,7 @@
 """A TIFF file as an array of colours, of which only the tiles or strips asked for are decoded."""
 
 import contextlib
+import io
 import itertools
 import struct
 from collections.abc import Iterator
@@ -9,29 +10,70 @@ from typing import Any
 
 import numpy as np
 
-from boxcull.arrays import Array
+from boxcull.arrays import Array, Shape
 from boxcull.extras import requires
-from boxcull.media.images import ChannelOrder
+from boxcull.limits import IMAGE_PIXELS
+from boxcull.media.images import ChannelOrder, turn_for, turned
 from boxcull.media.windows import read_window
 
 with requires("files"):
     from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffFileError
 
 _GREYS = PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE
+_BAD_TAGS = LookupError, TypeError, ArithmeticError
 _ALPHAS = EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA
 
 
 @contextlib.contextmanager
 def open_tiff(path: Path, channel_order: ChannelOrder) -> Iterator["TiffColors | None"]:
     """The first image, which is a pyramid's largest. None for a kind that must be read whole."""
-    with contextlib.ExitStack() as stack:
-        with _explaining_failures(path):
-            page = stack.enter_context(TiffFile(path)).pages.first
-            colors = TiffColors(path, page, channel_order) if _has_windows(page) else None
+    name = repr(str(path))
+    with _first_page(path, name) as page:
+        with _explaining_failures(name):
+            has_windows = _has_colors(page) and _orientation(page) == 1
+            colors = TiffColors(name, page, channel_order) if has_windows else None
         yield colors
 
 
-def _has_windows(page: Any) -> bool:
+def read_tiff(source: Path | bytes, name: str) -> Array:
+    """The first image, whole and upright: RGB in 8 or 16 bits."""
+    with _first_page(source, name) as page:
+        if page.dtype is not None and page.dtype not in (bool, np.uint8, np.uint16):
+            raise ValueError(
+                f"{name} has {page.dtype} pixels, whose range is not known: scale them to 8 bits"
+            )
+        with _explaining_failures(name):
+            IMAGE_PIXELS.check(page.imagelength * page.imagewidth, "it")
+            if not _has_colors(page):
+                raise ValueError("its pixels are not grey, palette or RGB, in 8 or 16 bits")
+            colors, turn = TiffColors(name, page, "rgb"), turn_for(_orientation(page))
+        return turned(np.ascontiguousarray(colors[:, :]), *turn)
+
+
+def tiff_shape(source: Path | bytes, name: str) -> Shape:
+    with _first_page(source, name) as page, _explaining_failures(name):
+        height, width = int(page.imagelength), int(page.imagewidth)
+        return (width, height) if turn_for(_orientation(page))[0] else (height, width)
+
+
+@contextlib.contextmanager
+def _first_page(source: Path | bytes, name: str) -> Iterator[Any]:
+    with contextlib.ExitStack() as stack:
+        with _explaining_failures(name):
+            file = TiffFile(source if isinstance(source, Path) else io.BytesIO(source))
+            if not stack.enter_context(file).pages:
+                raise ValueError("it is cut short")
+            page = file.pages.first
+            if page.imagelength < 1 or page.imagewidth < 1:
+                raise ValueError("it is damaged")
+        yield page
+
+
+def _orientation(page: Any) -> int:
+    return int(page.tags.valueof("Orientation", 1))
+
+
+def _has_colors(page: Any) -> bool:
     # Only JPEG's decoder turns YCbCr into RGB.
     decoded = page.photometric == PHOTOMETRIC.YCBCR and page.compression == COMPRESSION.JPEG
     return bool(
@@ -39,30 +81,30 @@ def _has_windows(page: Any) -> bool:
         and page.dtype in (np.uint8, np.uint16)
         and page.bitspersample in (8, 12, 16)
         and page.imagedepth == 1
-        and page.tags.valueof("Orientation", 1) == 1
     )
 
 
 @contextlib.contextmanager
-def _explaining_failures(path: Path) -> Iterator[None]:
+def _explaining_failures(name: str) -> Iterator[None]:
     try:
         yield
     # Each codec has an error of its own, based on RuntimeError.
-    except (ValueError, RuntimeError, LookupError, struct.error, TiffFileError) as error:
+    except (*_BAD_TAGS, ValueError, RuntimeError, struct.error, TiffFileError) as error:
         raise ValueError(
-            f"{str(path)!r} cannot be read ({error}): get a new copy, or save it as an RGB TIFF"
+            f"{name} cannot be read ({error}): get a new copy, or save it as an RGB TIFF"
         ) from None
 
 
 class TiffColors:
     """(height, width, 3) in 8 or 16 bits, as a viewer would show it. For one thread."""
 
-    def __init__(self, path: Path, page: Any, channel_order: ChannelOrder) -> None:
+    def __init__(self, name: str, page: Any, channel_order: ChannelOrder) -> None:
         ends = np.add(page.dataoffsets, page.databytecounts)
         if ends.max() > page.parent.filehandle.size:
             raise ValueError("it is cut short")
-        self._path, self._page, self._step = path, page, 1 if channel_order == "rgb" else -1
-        self._samples = _mapped(path, page) if page.is_final else _Segments(page)
+        self._name, self._page, self._step = name, page, 1 if channel_order == "rgb" else -1
+        can_map = page.is_final and page.parent.filehandle.is_file
+        self._samples = _mapped(page) if can_map else _Segments(page)
         self._alpha = next(reversed(page.extrasamples), None)
         self._bands = page.samplesperpixel - (self._alpha in _ALPHAS)
         # GDAL marks three bands of 16 bits as grey, and its viewers show them as RGB.
@@ -72,7 +114,7 @@ class TiffColors:
 
     def __getitem__(self, window: tuple[slice, slice]) -> Array:
         page = self._page
-        with _explaining_failures(self._path):
+        with _explaining_failures(self._name):
             samples = read_window(self._samples, *window)
         if page.photometric == PHOTOMETRIC.PALETTE:
             colors: Array = page.colormap.T[samples[..., 0]]
@@ -91,10 +133,11 @@ class TiffColors:
         return colors[..., :: self._step]
 
 
-def _mapped(path: Path, page: Any) -> Array:
+def _mapped(page: Any) -> Array:
     """(height, width, samples) of an uncompressed image, which is often one huge strip."""
     planes, _, height, width, samples = page.shaped
     dtype = page.dtype.newbyteorder(page.parent.byteorder)
+    path = page.parent.filehandle.path
     stored = np.memmap(path, dtype, "r", page.dataoffsets[0], (planes, height, width, samples))
     return stored[0] if planes == 1 else np.moveaxis(stored[..., 0], 0, -1)
 
