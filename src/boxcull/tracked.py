@@ -31,7 +31,8 @@ class Tracked(Wrapper):
     """Detects in the frames of one stream, and gives objects lasting ids and steady boxes.
 
     What a `Detector` would report starts tracks, inside `Tiled` or `MultiScale` too. It is also
-    asked for boxes down to `low_score`, which keep tracks going. The detector is not changed.
+    asked for boxes down to `low_score`, which keep tracks going, unless it is embedded with a fixed
+    threshold. The detector is not changed.
 
     Args:
         detector: Any function from an image to `Detections`.
@@ -46,6 +47,7 @@ class Tracked(Wrapper):
         if "score_threshold" not in given and (own := _own_threshold(layers)) is not None:
             given["score_threshold"] = own
         self.tracker = Tracker(**given)
+        _require_reachable(options, _fixed_scores(layers[-1]))
         lowest = min([self.tracker.low_score, *_values(self.tracker.score_threshold)])
         self.detector = _lowered(detector, max(float(lowest), 0.0))
         # An inner limit holds for one tile or view only.
@@ -107,9 +109,33 @@ def _options(layer: Any) -> dict[str, Any]:
     return dict(getattr(layer, "options", {})) if isinstance(layer, Wrapper) else {}
 
 
+def _fixed_scores(layer: Any) -> list[float]:
+    """The thresholds in an embedded model's graph, below which it gives nothing."""
+    record = getattr(layer, "embedding", None) if _is_detector(layer) else None
+    if not record or record.threshold_inputs:
+        return []
+    return list(record.class_thresholds or [record.score_threshold])
+
+
+def _require_reachable(given: Mapping[str, Any], fixed: list[float]) -> None:
+    for name in ("low_score", "score_threshold"):
+        value = given.get(name)
+        if fixed and value is not None and (asked := min(_values(value), default=1)) < min(fixed):
+            raise ValueError(
+                f"{name} is {asked:g}, and this embedded model gives no scores below "
+                f"{min(fixed):g}: leave it out, or embed the model with threshold_inputs=True"
+            )
+
+
 def _lowered(layer: Any, score: float) -> Any:
     if _is_detector(layer):
-        return _Lowered(layer, score)
+        fixed = _fixed_scores(layer)
+        # Thresholds by class cannot be changed at all.
+        return (
+            layer
+            if fixed and layer.embedding.class_thresholds
+            else _Lowered(layer, max([score, *fixed]))
+        )
     if not isinstance(layer, Wrapper):
         return layer
     twin: Any = copy.copy(layer)

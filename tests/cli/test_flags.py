@@ -77,7 +77,10 @@ def test_flags_take_effect(run, flags, labels):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--conf 0,5", "two values for 'default'"),
+        ("--conf 0,5", "decimal comma: write 0.5"),
+        ("--iou cup=0,1", "decimal comma: write 0.1"),
+        ("--method soft,sigma=0,3", "decimal comma: write 0.3"),
+        ("--conf 0.2,0.5", "two values for 'default'"),
         ("--conf high", "--conf: 'high' is not a number"),
         ("--classes a,,b", "empty item"),
         ("--input-shape 0x640", "is not a size"),
@@ -102,3 +105,30 @@ def test_a_bad_flag_gets_one_line_and_status_2(run, flags, message):
 )
 def test_a_stray_word_is_named_with_its_cure(run, line, stray):
     assert f"'{stray}' belongs to no flag: join a list with commas" in run(line).error
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("detect photo.png", "--model is required"),
+        ("detect -m model.onnx", "IMAGE is required"),
+        ("embed model.onnx", "--output is required"),
+        ("inspect", "--model is required"),
+        ("detect photo.png -m", "-m requires an argument"),
+    ],
+)
+def test_what_is_missing_is_named(run, line, message):
+    assert message in run(line).error
+
+
+@pytest.mark.parametrize("line", ["inspect {} --conf 0.3", "embed {} -o ready.onnx"])
+def test_every_command_takes_its_model_after_m(run, line):
+    outcome = run(line.format("-m model.onnx"))
+    assert (outcome.status, outcome.out) == (0, run(line.format("model.onnx")).out)
+
+
+@pytest.mark.parametrize("line", ["detect photo.png -m model.onnx --format csv", "nms r.json"])
+def test_dev_stdout_is_standard_output(run, line):
+    run("detect photo.png -m model.onnx -o r.json")
+    outcome = run(f"{line} -o /dev/stdout")
+    assert (outcome.status, outcome.out) == (0, run(f"{line} -o -").out)

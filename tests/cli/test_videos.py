@@ -134,3 +134,18 @@ def test_patterns_are_expanded(run, clips, pattern, paths):
 )
 def test_mistakes_with_several_videos(run, clips, arguments, message):
     assert message in run(f"detect {arguments} -m model.onnx").error
+
+
+@pytest.mark.parametrize("flags", ["--conf 0.3", "--conf cup=0.4,0.3", "--threshold-inputs"])
+def test_an_embedded_model_tracks_with_the_scores_that_it_has(run, flags):
+    assert run(f"embed model.onnx -o ready.onnx {flags}").status == 0
+    line = "detect a.mp4 -m ready.onnx --track --stride 10 -o r.json"
+    assert run(line).status == 0
+    assert [found.track_ids.tolist() for _, found in read_detections("r.json")] == [[1, 2]] * 2
+    if "--conf" in flags:
+        assert "--low-score is 0.2, and this embedded" in run(f"{line} --low-score 0.2").error
+
+
+def test_a_frame_in_place_of_its_image_names_the_cure():
+    with pytest.raises(TypeError, match=r"frame\.image"):
+        boxcull.Detector("model.onnx")(next(iter(Video("a.mp4"))))

@@ -34,3 +34,29 @@ def test_images_may_have_different_numbers_of_final_rows(counts):
     rows = final_rows(grid_rows())
     for batch in ([rows[:n] for n in counts], [rows[None, :n] for n in counts]):
         assert tuple(map(len, postprocess_batch(batch))) == counts
+
+
+FLAT = np.zeros(84 * 8400, np.float32)
+
+
+@pytest.mark.parametrize(
+    ("output", "options"),
+    [
+        (FLAT, {}),
+        (FLAT, {"head": "yolov8"}),
+        (FLAT[None], {"class_names": ["cat", "dog"]}),
+        (FLAT[:1800], {}),
+        (FLAT[:1800], {"head": "end2end"}),
+        ([FLAT], {}),
+        ([FLAT, FLAT[:6400]], {}),
+    ],
+)
+def test_a_flat_buffer_must_be_reshaped(output, options):
+    with pytest.raises(ValueError, match=r"flat buffer.*reshape"):
+        postprocess(output, **options)
+
+
+def test_a_lone_row_of_many_classes_is_no_flat_buffer():
+    row = np.zeros(4 + 1203)
+    row[:4], row[1000] = 50, 0.9
+    assert postprocess(row, head="yolov8").class_ids.tolist() == [996]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter, UnusedCliTokensError
 
 from boxcull import __version__
 from boxcull.cli.bench import bench
@@ -18,6 +18,7 @@ from boxcull.cli.postprocess import postprocess
 from boxcull.cli.tune import tune
 
 COMMANDS = (detect, inspect, postprocess, nms, evaluate, tune, bench, embed)
+_STANDARD_OUTPUT = ("/dev/stdout", "/dev/fd/1")
 
 app = App(
     name="boxcull",
@@ -43,6 +44,8 @@ def dispatch(arguments: Sequence[str] | None) -> int:
     with announcing_compilation():
         # `tune` starts from a file's settings but fixes those of flags, so it keeps them apart.
         given = bound.kwargs if command is tune else with_settings(command, bound.kwargs)
+        if given.get("output") in _STANDARD_OUTPUT:
+            given["output"] = "-"
         return int(command(*bound.args, **given) or 0)
 
 
@@ -52,4 +55,6 @@ def _explain(error: CycloptsError) -> str:
             f"{error.unused_tokens[0]!r} belongs to no flag: join a list with commas, quote a "
             "value that has spaces, and keep the files together or put a flag before each"
         )
+    if isinstance(error, MissingArgumentError) and error.argument and not error.keyword:
+        return f"{error.argument.name} is required"
     return str(error).rstrip()

@@ -11,8 +11,7 @@ from boxcull.cli.notes import note
 
 
 def embed(
-    model: Annotated[str, Parameter(name="MODEL")],
-    /,
+    model: Annotated[str, Parameter(alias="-m", metavar="FILE")],
     *,
     output: Annotated[Path, Parameter(alias="-o", metavar="FILE")],
     preprocess: bool = True,

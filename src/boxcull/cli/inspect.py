@@ -17,7 +17,7 @@ _LISTED_CLASSES = 10
 
 
 def inspect(
-    model: Annotated[str, Parameter(name="MODEL")], /, **options: Unpack[DetectorFlags]
+    model: Annotated[str, Parameter(alias="-m", metavar="FILE")], **options: Unpack[DetectorFlags]
 ) -> None:
     """Show what a model is, and how detect would run it with the same flags.
 

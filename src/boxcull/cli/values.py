@@ -31,8 +31,15 @@ def parse_list(text: str) -> list[str]:
     return items
 
 
+def refuse_decimal_comma(text: str) -> None:
+    if found := re.search(r"(?:^|[=,])\s*(\d+),(\d+)\s*(?:,|$)", text):
+        whole, part = found.groups()
+        raise ValueError(f"'{whole},{part}' has a decimal comma: write {whole}.{part}")
+
+
 def parse_threshold(text: str) -> float | dict[str, float]:
     """`0.25`, or `person=0.5,default=0.25`, where `default=` may be left out."""
+    refuse_decimal_comma(text)
     thresholds = {}
     for item in parse_list(text):
         name, _, number = item.rpartition("=")
@@ -67,6 +74,7 @@ def parse_shape(text: str) -> tuple[int, int]:
 
 def parse_method(text: str) -> object:
     """`merge`, or with settings: `soft,sigma=0.3` or `matrix,decay=linear`."""
+    refuse_decimal_comma(text)
     name, *items = parse_list(text)
     if not items:
         return name

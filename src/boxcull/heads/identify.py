@@ -1,14 +1,18 @@
 """Which head gave an output. Where the evidence leaves two readings, the caller must choose."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from boxcull.heads.anchors import fits, square_input
 from boxcull.heads.families import readings_of
+from boxcull.heads.outputs import RESHAPE
 from boxcull.heads.reading import Clues, Reading
 from boxcull.heads.tasks import Pose
 
 _COCO_CLASSES = 80
+# The most numbers, beyond its known classes, that a lone row is likely to have, and could have.
+_LIKELY_ROW, _LONGEST_ROW = 500, 25_000
 _NAME_IT = "pass the head that it is"
 
 
@@ -41,6 +45,7 @@ class Shortlist(NamedTuple):
 
 def shortlist(clues: Clues, name: str | None) -> Shortlist:
     """Narrow the readings by the head's name, the class count, and the anchor count."""
+    _refuse_flat(clues, _LONGEST_ROW)
     readings = [
         reading
         for reading in readings_of(clues)
@@ -70,6 +75,13 @@ def shortlist(clues: Clues, name: str | None) -> Shortlist:
         raise _undecided(clues, f"does not have the anchor count of a known head{at}")
     readings = _likeliest(usual, clues)
     return Shortlist(tuple(readings), clues, len(readings) == 1 and readings[0].plain)
+
+
+def _refuse_flat(clues: Clues, longest: int) -> None:
+    sizes = [math.prod(shape) for shape in clues.shapes]
+    is_flat = all(size in shape for size, shape in zip(sizes, clues.shapes, strict=True))
+    if is_flat and max(sizes) > longest + (clues.class_count or 0):
+        raise ValueError(f"output is a flat buffer of {max(sizes):,} numbers: {RESHAPE}")
 
 
 def _fits(reading: Reading, clues: Clues) -> bool:
@@ -152,6 +164,7 @@ def _undecided(
     readings: Sequence[Reading] = (),
     cure: str = _NAME_IT,
 ) -> ValueError:
+    _refuse_flat(clues, _LIKELY_ROW)
     listed = list(readings) or readings_of(clues._replace(class_count=None, keypoint_shape=None))
     if any(reading.anchors and _fits(reading, clues) for reading in listed):
         listed = [

@@ -7,6 +7,8 @@ import numpy as np
 
 from boxcull.arrays import Array, as_numbers
 
+RESHAPE = "reshape it to the shape that the model declares, as in output.reshape(1, 84, 8400)"
+
 
 def wanted_outputs(names: list[str]) -> list[str]:
     """Of a model's outputs by name, those to decode. DETR exports add their hidden states."""
@@ -22,8 +24,16 @@ def _as_arrays(outputs: Any) -> list[Array]:
         if isinstance(outputs, (list, tuple)) and outputs and getattr(outputs[0], "ndim", 0) > 1:
             arrays = [as_numbers(output, "output") for output in outputs]
             return [array if array.ndim else array[None] for array in arrays]
+        if isinstance(outputs, (list, tuple)) and _are_flat_buffers(outputs):
+            raise ValueError(f"each output is a flat buffer: {RESHAPE}")
     array = as_numbers(outputs, "output")
     return [array if array.ndim > 1 else np.atleast_2d(array)]
+
+
+def _are_flat_buffers(outputs: Any) -> bool:
+    """Rows of one table would have one length."""
+    shapes = {getattr(output, "shape", ()) for output in outputs}
+    return len(shapes) > 1 and all(len(shape) == 1 for shape in shapes)
 
 
 def one_image(outputs: Any, first_of_many: bool = False) -> list[Array]:

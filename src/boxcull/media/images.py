@@ -207,6 +207,8 @@ def _from_array(image: Any) -> Pixels:
         cure = ""
         if image is None:
             cure = ": cv2.imread and VideoCapture.read give None when they cannot read"
+        elif hasattr(image, "image"):  # A video's Frame.
+            cure = ": pass its pixels, as frame.image"
         elif isinstance(image, list | tuple):
             cure = ": pass one image at a time, or use Detector.detect_batch"
         elif hasattr(image, "read"):
