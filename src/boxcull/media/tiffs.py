@@ -110,6 +110,8 @@ class TiffColors:
         # GDAL marks three bands of 16 bits as grey, and its viewers show them as RGB.
         if page.photometric in _GREYS and self._bands not in (1, 3):
             raise ValueError(f"it does not say which of its {self._bands} bands are the colours")
+        if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is None:
+            raise ValueError("its palette is missing")
         self.shape = page.imagelength, page.imagewidth, 3
 
     def __getitem__(self, window: tuple[slice, slice]) -> Array:
@@ -149,6 +151,7 @@ class _Segments:
         self._page = page
         self._height = page.tilelength if page.is_tiled else page.rowsperstrip
         self._width = page.tilewidth if page.is_tiled else page.imagewidth
+        IMAGE_PIXELS.check(page.tilelength * page.tilewidth, "each tile")
         self._decoded: dict[int, Array | None] = {}
 
     def __getitem__(self, window: tuple[slice, slice]) -> Array:
