@@ -7,7 +7,9 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from boxcull import Detections, Detector, evaluate
+from boxcull.evaluation.pairing import list_images
 from boxcull.formats.labels import LabelledImage, Labels, read_labels
+from boxcull.formats.yolo_folder import DRAWN_MARKER
 from boxcull.names import as_class_names
 
 A, B, CROWD = [0, 0, 10, 10], [20, 20, 30, 30], [50, 50, 90, 90]
@@ -152,3 +154,11 @@ def test_a_wrapper_that_changes_nothing_gives_the_same_figures(scene):
     )
     assert plain.masks
     assert plain == wrapped
+
+
+def test_pictures_that_boxcull_drew_are_not_among_the_images(tmp_path):
+    for name in ("a.jfif", "out/a.jpg", f"out/{DRAWN_MARKER}"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert list_images(tmp_path) == [tmp_path / "a.jfif"]
+    assert list_images(tmp_path / "out") == [tmp_path / "out" / "a.jpg"]

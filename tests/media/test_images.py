@@ -173,3 +173,13 @@ def test_encoding():
             encode_image(RGB, suffix)
     with pytest.raises(ValueError, match="cannot hold"):
         encode_image(np.zeros((1, 20000, 3), np.uint8), ".webp")
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+def test_16_bit_colours_that_would_be_black_are_refused_and_black_ones_read(suffix):
+    def file(value):
+        return cv2.imencode(suffix, np.full((4, 5, 3), value, np.uint16))[1].tobytes()
+
+    with pytest.raises(ValueError, match="no value above 255"):
+        read_image(file(200))
+    assert read_image(file(0)).pixels.tolist() == np.zeros((4, 5, 3)).tolist()

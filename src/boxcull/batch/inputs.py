@@ -8,11 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boxcull.formats.writing import write_atomically
-from boxcull.formats.yolo_folder import IMAGE_SUFFIXES
+from boxcull.formats.yolo_folder import DRAWN_MARKER, IMAGE_SUFFIXES
 
-_MARKER = ".boxcull-pictures"
 _MARKER_TEXT = b"boxcull drew the pictures in this folder, and does not take them for inputs.\n"
-_IMAGES = IMAGE_SUFFIXES | {".jfif", ".jpe"}
 _VIDEOS = (
     ".3gp .asf .avi .dv .flv .h264 .h265 .hevc .ivf .m2ts .m3u8 .m4v .mkv .mov .mp4 .mpeg .mpg "
     ".mts .mxf .ogv .ts .vob .webm .wmv .y4m"
@@ -39,7 +37,7 @@ class Inputs(NamedTuple):
 
     def mark(self) -> None:
         while self.to_mark:
-            write_atomically(self.to_mark.pop() / _MARKER, [_MARKER_TEXT])
+            write_atomically(self.to_mark.pop() / DRAWN_MARKER, [_MARKER_TEXT])
 
 
 class Search:
@@ -101,7 +99,7 @@ class Search:
             return ValueError(f"there is no image to take in {self._first}. {' '.join(omissions)}")
         return ValueError(
             f"there is no image in {self._first}: its name must end in one of "
-            f"{', '.join(sorted(_IMAGES))}, and not start with a dot"
+            f"{', '.join(sorted(IMAGE_SUFFIXES))}, and not start with a dot"
         )
 
     def _matches(self, argument: Path) -> list[Path]:
@@ -172,11 +170,11 @@ def _apart_from(pictures: Path, paths: list[Path], folders: list[Path]) -> list[
 
 
 def _is_marked(folder: Path) -> bool:
-    return os.path.lexists(folder / _MARKER)
+    return os.path.lexists(folder / DRAWN_MARKER)
 
 
 def _is_image(path: Path) -> bool:
-    return path.suffix.lower() in _IMAGES
+    return path.suffix.lower() in IMAGE_SUFFIXES
 
 
 def _is_other_medium(path: Path) -> bool:

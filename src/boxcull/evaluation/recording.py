@@ -72,7 +72,7 @@ class Recording(NamedTuple):
     def rules(self, **changes: Any) -> Rules:
         """The rules that a Detector would follow, were these options changed."""
         planned = plan(self.shapes, self.transform.input_shape, self.options | changes)
-        return (planned.settled or planned._steps_with(self.steps.head)).rules
+        return (planned.settled or planned.steps_with(self.steps.head)).rules
 
     def detections(self, rules: Rules) -> Detections:
         return finish(self.found, self.steps._replace(rules=rules), self.transform)

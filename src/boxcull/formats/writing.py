@@ -25,7 +25,7 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         targets[target] = path
         if target.exists() and (source := sources.get(_identity(target))):
             raise ValueError(f"{path} would overwrite the input {source}: choose another path")
-        _require_replaceable(path, target)
+        _require_replaceable(path)
     for folder, path in {target.parent: path for target, path in targets.items()}.items():
         existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
         with blaming(path):
@@ -45,7 +45,7 @@ def replacing(path: Path) -> Iterator[Path]:
     Missing folders are made, a link is written through, and an old file's permissions stay.
     """
     target = _follow_links(path)
-    _require_replaceable(path, target)
+    _require_replaceable(path)
     partial = target.with_name(f"{_partial_prefix(target)}.{secrets.token_hex(8)}.part")
     with contextlib.ExitStack() as cleanup:
         with blaming(path):
@@ -83,7 +83,7 @@ def streamed_file(path: Path) -> Iterator[Write]:
 
     An old file stays until the first chunk has been written.
     """
-    _require_replaceable(path, _follow_links(path))
+    _require_replaceable(path)
     with contextlib.ExitStack() as cleanup:
         file: BinaryIO | None = None
 
@@ -153,13 +153,13 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def _require_replaceable(path: Path, target: Path) -> None:
-    if not target.exists():
+def _require_replaceable(path: Path) -> None:
+    if not path.exists():
         return
-    if not target.is_file():
-        kind = "a folder" if target.is_dir() else "a device or a pipe"
+    if not path.is_file():
+        kind = "a folder" if path.is_dir() else "a device or a pipe"
         raise ValueError(f"{path} is {kind}: give the path of an ordinary file")
-    if not os.access(target, os.W_OK):
+    if not os.access(path, os.W_OK):
         raise ValueError(f"{path} is read-only: make it writable, or choose another path")
 
 

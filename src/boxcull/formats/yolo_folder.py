@@ -10,7 +10,19 @@ from boxcull.formats.name_lists import read_class_names
 from boxcull.formats.records import ImageFiles, ImageIndex, located, read_text
 from boxcull.names import NO_NAMES, ClassNames, as_class_names
 
-IMAGE_SUFFIXES = {".avif", ".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+IMAGE_SUFFIXES = {
+    ".avif",
+    ".bmp",
+    ".jfif",
+    ".jpe",
+    ".jpeg",
+    ".jpg",
+    ".png",
+    ".tif",
+    ".tiff",
+    ".webp",
+}
+DRAWN_MARKER = ".boxcull-pictures"
 _NAME_LISTS = ("classes.txt", "obj.names")
 
 
@@ -21,12 +33,15 @@ class Description(NamedTuple):
 
 
 def _visible_files(folder: Path) -> list[Path]:
-    """Without hidden ones, such as the ._ twins that macOS leaves in archives."""
-    return sorted(
+    """Without hidden ones, such as the ._ twins of macOS, or what boxcull drew in subfolders."""
+    paths = {path: path.relative_to(folder) for path in sorted(folder.rglob("*"))}
+    drawn = {own.parent for own in paths.values() if own.name == DRAWN_MARKER} - {Path()}
+    return [
         path
-        for path in folder.rglob("*")
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+        for path, own in paths.items()
+        if not any(part.startswith(".") for part in own.parts)
+        and (path.suffix.lower() not in IMAGE_SUFFIXES or drawn.isdisjoint(own.parents))
+    ]
 
 
 def label_files(folder: Path) -> list[Path]:

@@ -80,7 +80,7 @@ def shortlist(clues: Clues, name: str | None) -> Shortlist:
 def _refuse_flat(clues: Clues, longest: int) -> None:
     sizes = [math.prod(shape) for shape in clues.shapes]
     is_flat = all(size in shape for size, shape in zip(sizes, clues.shapes, strict=True))
-    if is_flat and max(sizes, default=0) > longest + (clues.class_count or 0):
+    if is_flat and max(sizes) > longest + (clues.class_count or 0):
         raise ValueError(f"output is a flat buffer of {max(sizes):,} numbers: {RESHAPE}")
 
 

@@ -158,7 +158,13 @@ def _decode(content: bytes) -> Picture:
             pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
             if pixels is not None:
                 return Picture(_upright(pixels, opened), "bgr")
-        return _from_pil(opened)
+        picture = _from_pil(opened)
+        # Pillow keeps the high byte of 16-bit colours, which may all be 0.
+        if opened.format in ("PNG", "TIFF") and not picture.pixels.max():
+            flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+            if (deep := cv2.imdecode(np.frombuffer(content, np.uint8), flags)) is not None:
+                _as_8_bits(deep)
+        return picture
 
 
 def _from_pil(image: Image.Image) -> Picture:

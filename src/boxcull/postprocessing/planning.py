@@ -45,22 +45,22 @@ class Plan:
         if isinstance(head, Head):
             if keypoint_shape:
                 raise ValueError("keypoint_shape is for the built-in pose heads: leave it out")
-            self.settled = self._steps_with(head)
+            self.settled = self.steps_with(head)
             return
         clues = Clues(shapes, len(self._names) or None, keypoint_shape, self._input_shape)
         self.shortlist = shortlist(clues, head)
         if self.shortlist.settled:
-            self.settled = self._steps_with(self.shortlist.readings[0])
+            self.settled = self.steps_with(self.shortlist.readings[0])
 
     def steps_for(self, outputs: Sequence[Any]) -> Steps:
         if self.settled:
             return self.settled
         head = self.shortlist.choose(outputs)
         if head not in self._steps:
-            self._steps[head] = self._steps_with(head)
+            self._steps[head] = self.steps_with(head)
         return self._steps[head]
 
-    def _steps_with(self, head: Head) -> Steps:
+    def steps_with(self, head: Head) -> Steps:
         names = self._names
         options: Any = self._options
         if not names and head.class_count == len(COCO_NAMES):
