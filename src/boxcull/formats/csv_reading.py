@@ -90,9 +90,9 @@ def _account(header: list[str], classes: list[int], images: list[int], held: set
     )
     notes = []
     for role, places in (("class", classes), ("image", images)):
-        if places:
+        if places and listed(places) != repr(role):
             notes.append(f"Took the {role} from {listed(places)}.")
-        elif rest:
+        elif rest and not places:
             notes.append(
                 f'All rows were taken as one {role}: if a column tells it, name it "{role}".'
             )
