@@ -119,6 +119,22 @@ def test_a_class_column_is_known_by_its_words(read, name):
 
 
 @pytest.mark.parametrize(
+    ("text", "class_ids"),
+    [
+        ("left,top,width,height,score\n0,0,9,9,0.9\n0,1,9,9,0.8\n", [0, 0]),
+        ("left,top,right,bottom,conf,species\n0,0,9,9,0.9,cat\n0,1,9,9,0.8,cat\n", [0, 0]),
+        (two_rows("detection", "1", "2"), [0, 0]),
+        (two_rows("obj", "0.5", "0.4"), [0, 0]),
+        (two_rows("pred", "0.5", "0.4"), [0, 0]),
+        (two_rows("pred", "3", "5"), [3, 5]),
+    ],
+)
+def test_coordinates_row_numbers_and_scores_are_no_classes(read, text, class_ids):
+    [(_, found)] = read(text)
+    assert found.class_ids.tolist() == class_ids
+
+
+@pytest.mark.parametrize(
     ("header", "first", "second"),
     [
         ("type,class", "pet,cat", "pet,dog"),

@@ -95,12 +95,22 @@ def _places(header: Sequence[str], aliases: str) -> list[int]:
     return list(dict.fromkeys(found))
 
 
-def _class_columns(header: Sequence[str], images: list[int], own: bool) -> list[int]:
+def _class_columns(
+    header: Sequence[str], row: Sequence[str | None], taken: list[int], own: bool
+) -> list[int]:
     plain = _CLASS if own else f"{_PREDICTED_CLASS} {_CLASS}"
     is_plain = bool(_places(header, plain))
-    classes = [
-        at for at in _places(header, f"{plain if is_plain else _KIND} name") if at not in images
+    # Numbers under a bare "detection" or "obj" count rows or are scores; under "pred" they are ids.
+    predictions = _places(header, "pred(icted|iction)?")
+    numbers = [
+        at
+        for at, cell in enumerate(row)
+        if at in _places(header, f"{_PREDICTED}+")
+        and re.fullmatch(r"[-+.,\deE]*\d", text := (cell or "").strip())
+        and not (at in predictions and re.fullmatch(r"\d+([.,]0*)?", text))
     ]
+    named = _places(header, f"{plain if is_plain else _KIND} name")
+    classes = [at for at in named if at not in taken + numbers]
     ids = set(_places(header, f".*{_ID}")).intersection(classes)
     for rivals in () if is_plain else (ids, set(classes) - ids):
         if len(rivals) > 1:
@@ -161,7 +171,7 @@ def read_header(
         raise ValueError("no column holds the scores: name one score or confidence")
     own = tuple(header[: len(OWN)]) == OWN
     images = _image_columns(header, first_row)
-    classes = _class_columns(header, images, own)
+    classes = _class_columns(header, first_row, box + images, own)
     for at in classes + images:
         only(_places(header, _plain(header[at])) or [at])
     shape = [_places(header, _plain(name)) for name in SHAPE]
